@@ -1,0 +1,1 @@
+"""Samples in and out: record files, payloads, MQTT, the journal and InfluxDB."""

@@ -1,0 +1,1 @@
+"""Numerics on torch, NumPy and SciPy alone: no files, units or network."""

@@ -1,0 +1,5 @@
+"""Commands: bench."""
+
+import typer
+
+commands = typer.Typer()

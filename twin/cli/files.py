@@ -1,0 +1,5 @@
+"""Commands: files."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands: health."""
+
+import typer
+
+commands = typer.Typer()

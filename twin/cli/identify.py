@@ -1,0 +1,5 @@
+"""Commands: identify."""
+
+import typer
+
+commands = typer.Typer()

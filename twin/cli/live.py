@@ -1,0 +1,5 @@
+"""Commands: live."""
+
+import typer
+
+commands = typer.Typer()

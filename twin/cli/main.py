@@ -1,0 +1,25 @@
+"""The front door: gathers the commands, and turns expected failures into one message and an exit code."""
+
+import sys
+
+import typer
+
+from twin.cli import bench, files, health, identify, ingest, live, predict, response, simulate
+from twin_ingest.errors import InputError, NoAnswerError
+
+app = typer.Typer(
+    help="A digital twin for structural health monitoring. Start with `twin demo`.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for group in (identify, response, predict, files, simulate, live, ingest, health, bench):
+    app.add_typer(group.commands)
+
+
+def main() -> None:
+    try:
+        app()
+    except (InputError, NoAnswerError) as error:
+        print(f"twin: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 3)

@@ -1,0 +1,15 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from twin.device import Device
+
+StructurePath = Annotated[Path, typer.Argument(metavar="STRUCTURE", help="The structure file (TOML).")]
+RecordPath = Annotated[Path, typer.Argument(metavar="RECORD", help="A table of time and sensor readings.")]
+SitePath = Annotated[Path, typer.Argument(metavar="SITE", help="The site file (TOML).")]
+StructureId = Annotated[str, typer.Argument(metavar="STRUCTURE_ID", help="The id of one of the site's structures.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON alone, in SI units.")]
+DeviceOption = Annotated[Device, typer.Option("--device", help="Where to compute.")]

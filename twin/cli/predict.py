@@ -1,0 +1,5 @@
+"""Commands: predict."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands: response."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,1 @@
+"""The running twin: site, schedule, stored results and supervision."""

@@ -1,0 +1,65 @@
+"""What an identification found. Its JSON is the output of `twin identify --json`, in SI units."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Status = Literal["accepted", "degraded", "refused"]
+
+
+class Finding(BaseModel):
+    model_config = ConfigDict(frozen=True, validate_by_name=True, serialize_by_alias=True)
+
+
+class Estimate(Finding):
+    name: str
+    unit: str
+    value: float
+    std: float  # one standard deviation, given the file's mass
+
+
+class Zone(Finding):
+    start: float = Field(alias="from")
+    end: float = Field(alias="to")
+    value: float
+    std: float
+    detectable_loss: float  # the relative loss that this record would show at three standard deviations
+
+
+class Mode(Finding):
+    order: int
+    frequency_hz: float  # undamped, as measured
+    damping_ratio: float
+    model_frequency_hz: float  # of the identified member
+    shape_match: float  # modal assurance criterion between the two shapes below
+    measured_shape: dict[str, float]  # by sensor id, as a share of the largest
+    model_shape: dict[str, float]
+
+
+class SensorFinding(Finding):
+    """A sensor that was left out or corrected. Sound sensors have no finding."""
+
+    id: str
+    fault: Literal["missing", "dead", "spikes", "clipped", "inverted", "scale", "clock", "unrelated"]
+    used: bool
+    gain: float = 1.0  # reading over truth; divide by it
+    delay: float = 0.0  # seconds by which its samples are stamped late
+
+
+class Spectrum(Finding):
+    """The record's power spectrum, with each channel scaled to equal noise, thinned for plotting."""
+
+    frequency_hz: tuple[float, ...]
+    power: tuple[float, ...]
+
+
+class Identification(Finding):
+    status: Status
+    reasons: tuple[str, ...] = ()
+    stiffness: Estimate | None = None  # None exactly when refused
+    zones: tuple[Zone, ...] = ()
+    modes: tuple[Mode, ...] = ()
+    unknowns: tuple[Estimate, ...] = ()  # springs and foundation that the file gives as "unknown"
+    sensors: tuple[SensorFinding, ...] = ()
+    spectrum: Spectrum | None = None
+    device: str = "cpu"

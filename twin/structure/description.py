@@ -1,0 +1,93 @@
+"""A whole structure file."""
+
+import hashlib
+from collections import Counter
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
+
+from twin.documents import Table, load_document
+from twin.structure.limits import Detail, Limits, PlateLimits
+from twin.structure.members import Beam, Membrane, Plate, lies_on
+from twin.structure.sensors import Identifier, Sensor
+
+MOST_SENSORS = 128
+
+
+class Structure(Table):
+    id: Identifier
+    name: str | None = Field(None, max_length=200)
+    beam: Beam | None = None
+    plate: Plate | None = None
+    membrane: Membrane | None = None
+    sensors: tuple[Sensor, ...] = Field((), max_length=MOST_SENSORS)
+    limits: SerializeAsAny[Limits] = Limits()
+    details: tuple[Detail, ...] = Field((), max_length=MOST_SENSORS)
+
+    @property
+    def member(self) -> Beam | Plate | Membrane:
+        member = self.beam or self.plate or self.membrane
+        assert member is not None
+        return member
+
+    @property
+    def title(self) -> str:
+        return self.name or self.id
+
+    @property
+    def digest(self) -> str:
+        """Changes with what identification depends on, and not with comments, names or limits."""
+        parts = [self.member, *self.sensors]
+        stated = repr([sorted(part.model_dump(exclude_defaults=True, warnings=False).items()) for part in parts])
+        return hashlib.sha256(stated.encode()).hexdigest()[:16]
+
+    def with_stiffness(self, stiffness: float) -> Self:
+        """The same structure with another design value, in SI."""
+        kind = type(self.member).__name__.lower()
+        return self.model_copy(update={kind: self.member.model_copy(update={"stiffness": stiffness})})
+
+    def require_on_member(self, what: str, point: tuple[float, ...]) -> None:
+        """Raise a ValueError that says where `what` may be, unless `point` is there."""
+        size = self.member.size
+        if not lies_on(point, size):
+            ranges = " and ".join(f"{axis} from 0 to {span:g} m" for axis, span in zip("xy", size, strict=False))
+            raise ValueError(f"{what} is not on the member; give {ranges}")
+
+    @field_validator("limits", mode="before")
+    @classmethod
+    def _per_metre_on_plates(cls, limits: Any, given: ValidationInfo) -> Any:
+        return PlateLimits.model_validate(limits) if given.data.get("plate") else limits
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        if sum(member is not None for member in (self.beam, self.plate, self.membrane)) != 1:
+            raise ValueError("needs exactly one of the tables [beam], [plate] and [membrane]")
+        _require_unique("sensors have the id", [sensor.id for sensor in self.sensors])
+        _require_unique("sensors read the column", [sensor.column for sensor in self.sensors])
+        _require_unique("details have the id", [detail.id for detail in self.details])
+        for sensor in self.sensors:
+            self._check_sensor(sensor)
+        for detail in self.details:
+            self.require_on_member(f"detail {detail.id}", detail.position)
+        return self
+
+    def _check_sensor(self, sensor: Sensor) -> None:
+        if sensor.position or sensor.measures != "temperature":
+            self.require_on_member(f"sensor {sensor.id}", sensor.position if sensor.x is not None else ())
+        if sensor.measures == "strain" and self.membrane:
+            raise ValueError(f"sensor {sensor.id} measures bending strain, which a membrane has not; remove it")
+        if self.beam and sensor.direction == "y":
+            raise ValueError(f'sensor {sensor.id} is on a beam, whose only direction is "x"; remove direction')
+        if not self.beam and sensor.measures in ("strain", "rotation") and not sensor.direction:
+            raise ValueError(f'sensor {sensor.id} needs direction = "x" or "y"')
+
+
+def _require_unique(complaint: str, names: list[str]) -> None:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise ValueError(f'two {complaint} "{repeated[0]}"; rename one')
+
+
+def load_structure(path: str | Path) -> Structure:
+    """Read a structure file. A mistake raises `InputError` with the place and the remedy."""
+    return load_document(Structure, path)

@@ -1,0 +1,73 @@
+"""Quantities as people write them, turned into SI floats at the edge of the program."""
+
+import math
+import re
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import BeforeValidator
+
+if TYPE_CHECKING:
+    import pint
+
+GRAVITY = 9.80665
+LONGEST_UNIT = 60
+
+_QUANTITY = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(.*?)\s*")
+# Names with small powers only: Pint would evaluate arithmetic, and reads a comma as nothing.
+_UNIT = re.compile(r"(?:1/)?(?:[^\W\d]|[°%]|[*/·⋅()\s]|(?:\^|\*\*)-?\d(?![\d^]|\*\*)|⁻)+")
+
+
+@cache
+def _registry() -> "pint.UnitRegistry[float]":
+    import pint
+
+    registry: pint.UnitRegistry[float] = pint.UnitRegistry()
+    registry.define("strain = 1")
+    return registry
+
+
+@lru_cache(maxsize=1024)
+def conversion(unit: str, si_unit: str) -> tuple[float, float]:
+    """The scale and offset that turn a number in `unit` into one in `si_unit`; a ValueError says why not."""
+    import pint
+
+    if unit == "g" and si_unit == "m/s^2":
+        return GRAVITY, 0.0
+    if len(unit) > LONGEST_UNIT or not _UNIT.fullmatch(unit):
+        raise ValueError(f'"{unit[:LONGEST_UNIT]}" is not a unit; write one such as "{si_unit}"')
+    try:
+        zero, one = (_registry().Quantity(value, unit).m_as(si_unit) for value in (0.0, 1.0))
+    except pint.DimensionalityError:
+        raise ValueError(f'"{unit}" does not convert to {si_unit}; write a unit that does') from None
+    except Exception:  # noqa: BLE001  (Pint's parser also raises assertion, token and type errors)
+        raise ValueError(f'"{unit}" is not a known unit; write one such as "{si_unit}"') from None
+    return float(one - zero), float(zero)
+
+
+def to_si(text: object, si_unit: str) -> float:
+    """Read a number with its unit, such as "24 m" or "80 ft"; a ValueError says what to write instead."""
+    found = _QUANTITY.fullmatch(text) if isinstance(text, str) and len(text) <= 2 * LONGEST_UNIT else None
+    if not found or not found[2]:
+        number = found[1] if found else text if isinstance(text, int | float) else 1
+        raise ValueError(f'needs a number with a unit, in quotes, such as "{number} {si_unit}"')
+    if found[2][0] in ",'" or (found[2][0].isdigit() and not found[2].startswith("1/")):
+        raise ValueError(f'"{text}" is ambiguous; write the number with a decimal point and no separators')
+    scale, offset = conversion(found[2], si_unit)
+    value = float(found[1]) * scale + offset
+    if not math.isfinite(value):
+        raise ValueError(f'"{text}" is too large; check the exponent')
+    return value
+
+
+def quantity(si_unit: str) -> BeforeValidator:
+    """Marks a pydantic float field that is written with a unit and held in `si_unit`."""
+
+    return BeforeValidator(lambda text: to_si(text, si_unit))
+
+
+Length = Annotated[float, quantity("m")]
+Duration = Annotated[float, quantity("s")]
+Frequency = Annotated[float, quantity("Hz")]
+Force = Annotated[float, quantity("N")]
+Speed = Annotated[float, quantity("m/s")]
