@@ -1,0 +1,24 @@
+"""The site file's [alarms] and [notifications] tables."""
+
+from typing import Annotated
+
+from pydantic import Field, SecretStr
+
+from twin.documents import Table
+from twin.units import Duration
+
+LASTING_CHANGE = 0.005
+
+
+class AlarmSettings(Table):
+    stiffness_change: float = Field(LASTING_CHANGE, gt=0, lt=1)  # relative, of either sign, at equal temperature
+    zone_change: float = Field(0.03, gt=0, lt=1)
+    persistence: Annotated[Duration, Field(ge=0)] = 12 * 3600.0  # how long a change of stiffness must last
+    quiet: Annotated[Duration, Field(gt=0)] = 600.0  # how long a response must stay clear of its limit to end an alarm
+    silence: Annotated[Duration, Field(gt=0)] = 120.0  # how long a sensor may send nothing
+    refusals: int = Field(3, ge=1, strict=True)  # windows in a row that are refused, or show a sensor's fault
+
+
+class NotificationSettings(Table):
+    urls: SecretStr | None = None  # Apprise URLs with spaces between, from TWIN_NOTIFICATIONS__URLS
+    link: str | None = Field(None, pattern=r"^https?://\S+$")  # the dashboard's address, as its readers reach it
