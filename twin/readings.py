@@ -13,7 +13,7 @@ def sensor_readings(structure: Structure, record: Record) -> dict[str, Channel]:
     """Readings by sensor id: in SI, positive down, less any stated zero. A sensor with no column is absent."""
     readings = {}
     for sensor in structure.sensors:
-        if (channel := record.channels.get(sensor.column)) is not None:
+        if (channel := record.find(sensor.column)) is not None:
             _check_unit(sensor, channel, record.source)
             scale, offset = sensor.to_si
             sign = -1 if sensor.positive == "up" else 1

@@ -1,13 +1,18 @@
 """Samples in memory, whether they came from a file or from the store."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 import numpy as np
 from numpy.typing import NDArray
 
+from twin_ingest.errors import InputError
+
 Array = NDArray[np.float64]
+
+_BRACKETED = re.compile(r"(.*?)[ _]?[(\[]([^\[\]]{1,60})[)\]]")
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,3 +45,33 @@ class Record:
     channels: Mapping[str, Channel]
     source: str = "the record"  # what messages call it
     origin: datetime | None = None  # the UTC moment of time 0, where the clock has dates
+    unreadable: Mapping[str, str] = field(default_factory=dict)  # columns that are not numbers, and what to tell a user
+
+    def find(self, column: str) -> Channel | None:
+        """The channel of that name, with or without its unit and in any case. Raises if the column is unreadable."""
+        names = [*self.channels, *self.unreadable]
+        matches = (
+            [name for name in names if name == column]
+            or [name for name in names if _folded(name) == _folded(column)]
+            or [name for name in names if _folded(split_heading(name)[0]) == _folded(column)]
+            or [name for name in names if _folded(name) == _folded(split_heading(column)[0])]
+        )
+        if len(matches) > 1:
+            raise InputError(f"{self.source}: {column!r} could be {matches[0]!r} or {matches[1]!r}; give its full name")
+        if matches and matches[0] in self.unreadable:
+            raise InputError(self.unreadable[matches[0]])
+        return self.channels[matches[0]] if matches else None
+
+    def between(self, start: float, end: float) -> "Record":
+        """The samples from `start` up to, but without, `end`."""
+        return replace(self, channels={name: channel.between(start, end) for name, channel in self.channels.items()})
+
+
+def split_heading(heading: str) -> tuple[str, str | None]:
+    """The bare name, and what follows it in brackets: "s1 (mm)" gives "s1" and "mm"."""
+    found = _BRACKETED.fullmatch(heading)
+    return (found[1].strip(), found[2].strip()) if found else (heading, None)
+
+
+def _folded(name: str) -> str:
+    return " ".join(name.replace("_", " ").casefold().split())
