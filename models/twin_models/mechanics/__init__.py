@@ -1,0 +1,19 @@
+"""Each kind of member, stated once as virtual work. Training, prediction and forces all read that statement."""
+
+from twin_models.mechanics.beams import PointMass, Support, euler_bernoulli, timoshenko
+from twin_models.mechanics.member import Member
+from twin_models.mechanics.membrane import membrane
+from twin_models.mechanics.modes import Modes, natural_modes
+from twin_models.mechanics.plate import kirchhoff_love
+
+__all__ = [
+    "Member",
+    "Modes",
+    "PointMass",
+    "Support",
+    "euler_bernoulli",
+    "kirchhoff_love",
+    "membrane",
+    "natural_modes",
+    "timoshenko",
+]
