@@ -1,0 +1,188 @@
+"""Stored identifications: every revision with its evidence, and a narrow table of the current ones for history."""
+
+import math
+import zlib
+from dataclasses import dataclass, field, replace
+from functools import cache
+from importlib.metadata import version
+from time import time
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from twin.live.state import Schema, State
+from twin.live.window import Window, iso_time
+from twin.result import Identification, Spectrum
+from twin_ingest.record import Array
+
+SCHEMA = Schema(
+    "results",
+    (
+        """CREATE TABLE revisions (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, structure TEXT NOT NULL, end REAL NOT NULL, start REAL NOT NULL,
+            trigger TEXT NOT NULL, structure_digest TEXT NOT NULL, samples_hash TEXT NOT NULL, temperature REAL,
+            version TEXT NOT NULL, computed_at REAL NOT NULL, revision INTEGER NOT NULL,
+            findings BLOB NOT NULL, spectrum BLOB)""",
+        # Clustered by structure and time, so that a year of one structure is one run of pages.
+        """CREATE TABLE results (
+            structure TEXT, end REAL, start REAL, id INTEGER NOT NULL, trigger TEXT NOT NULL, status TEXT NOT NULL,
+            stiffness REAL, std REAL, temperature REAL, zones BLOB NOT NULL,
+            PRIMARY KEY (structure, end, start)) WITHOUT ROWID""",
+        "CREATE UNIQUE INDEX revisions_by_window ON revisions (structure, end, start, revision)",
+    ),
+)
+
+_COLUMNS = (
+    "structure, start, end, trigger, structure_digest, samples_hash, temperature, version, computed_at, revision, "
+    "id, findings"
+)
+_CURRENT = "FROM results WHERE structure = ? AND end > ? AND end <= ? ORDER BY end DESC, start DESC LIMIT ?"
+
+
+@cache
+def installed_version() -> str:
+    return version("structural-twin")
+
+
+@dataclass(frozen=True)
+class StoredResult:
+    """An identification with all that is needed to reproduce it. Its device is `identification.device`."""
+
+    window: Window
+    identification: Identification
+    structure_digest: str
+    samples_hash: str
+    temperature: float | None = None  # the window's mean in °C, over all thermometers
+    version: str = field(default_factory=installed_version)
+    computed_at: float = field(default_factory=time)
+    revision: int = 1
+    id: int = 0  # rises in the order of storing
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "start": iso_time(self.window.start),
+            "end": iso_time(self.window.end),
+            **self.identification.model_dump(mode="json", exclude={"spectrum"}),
+            "temperature": self.temperature,
+            "trigger": self.window.trigger,
+            "revision": self.revision,
+            "structure_digest": self.structure_digest,
+            "samples_hash": self.samples_hash,
+            "version": self.version,
+            "computed_at": iso_time(self.computed_at),
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """Current results as columns, oldest first. What a result lacks is NaN."""
+
+    id: NDArray[np.int64]
+    start: Array
+    end: Array
+    trigger: NDArray[np.str_]
+    status: NDArray[np.str_]
+    stiffness: Array
+    std: Array
+    temperature: Array
+    zone_stiffness: Array  # result, zone; with the number of zones of the latest result that has any
+    zone_std: Array
+
+
+class Results:
+    """Queries take the windows that end after `after` and by `until`, or the `last` so many of them."""
+
+    def __init__(self, state: State) -> None:
+        state.require(SCHEMA)
+        self._state = state
+
+    def add(self, result: StoredResult) -> StoredResult:
+        """Make this its window's current result, and return it with its id and revision."""
+        found, window = result.identification, result.window
+        findings = zlib.compress(found.model_dump_json(exclude={"spectrum"}).encode())
+        estimate = (found.stiffness.value, found.stiffness.std) if found.stiffness else (None, None)
+        zones = np.array([(zone.value, zone.std) for zone in found.zones], "<f8").tobytes()
+        with self._state.transaction() as database:
+            [(revision,)] = database.execute(
+                "SELECT count(*) + 1 FROM revisions WHERE (structure, end, start) = (?, ?, ?)", window.key
+            )
+            provenance = (result.structure_digest, result.samples_hash, result.temperature, result.version)
+            [(new_id,)] = database.execute(
+                "INSERT INTO revisions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+                (*window.key, window.trigger, *provenance, result.computed_at, revision, findings, _pack(found)),
+            )
+            database.execute(
+                "REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (*window.key, new_id, window.trigger, found.status, *estimate, result.temperature, zones),
+            )
+        return replace(result, id=new_id, revision=revision)
+
+    def history(
+        self, structure: str, *, after: float = -math.inf, until: float = math.inf, last: int = -1
+    ) -> list[StoredResult]:
+        """Each window's current result, oldest first, without spectra."""
+        return self._select(f"id IN (SELECT id {_CURRENT}) ORDER BY end, start", structure, after, until, last)
+
+    def series(self, structure: str, *, after: float = -math.inf, until: float = math.inf, last: int = -1) -> Series:
+        """The numbers of `history` alone, some fifty times faster."""
+        sql = f"SELECT id, trigger, status, zones, start, end, stiffness, std, temperature {_CURRENT}"
+        rows = self._state.query(sql, (structure, after, until, last))[::-1]
+        ids, triggers, statuses, zones, *numbers = zip(*rows, strict=True) if rows else [()] * 9
+        start, end, stiffness, std, temperature = np.array(numbers, float)
+        labels = np.array(triggers, "U8"), np.array(statuses, "U8")
+        return Series(np.array(ids, np.int64), start, end, *labels, stiffness, std, temperature, *_unpack_zones(zones))
+
+    def latest(self, structure: str, *, until: float = math.inf, answered: bool = False) -> StoredResult | None:
+        """The newest window's result; with `answered`, the newest that was not refused."""
+        newest = "SELECT id FROM results WHERE structure = ? AND end <= ? AND status != ? ORDER BY end DESC, start DESC"
+        found = self._select(f"id = ({newest} LIMIT 1)", structure, until, "refused" if answered else "")
+        return found[0] if found else None
+
+    def revisions(self, window: Window) -> list[StoredResult]:
+        """All results of one window; the last is the current one."""
+        return self._select("(structure, end, start) = (?, ?, ?) ORDER BY revision", *window.key)
+
+    def stored_after(self, result_id: int, *, most: int = 500) -> list[StoredResult]:
+        """Results of every structure in the order of storing, for readers that keep a cursor."""
+        return self._select("id > ? ORDER BY id LIMIT ?", result_id, most)
+
+    def evidence(self, result_id: int) -> StoredResult:
+        """One result with its spectrum."""
+        [result] = self._select("id = ?", result_id)
+        [(packed,)] = self._state.query("SELECT spectrum FROM revisions WHERE id = ?", (result_id,))
+        if packed is None:
+            return result
+        return replace(result, identification=result.identification.model_copy(update={"spectrum": _unpack(packed)}))
+
+    def _select(self, condition: str, *parameters: object) -> list[StoredResult]:
+        rows = self._state.query(f"SELECT {_COLUMNS} FROM revisions WHERE {condition}", parameters)
+        return [
+            StoredResult(Window(*row[:4]), Identification.model_validate_json(zlib.decompress(row[-1])), *row[4:-1])
+            for row in rows
+        ]
+
+
+# A spectrum is only plotted, so a decade of power needs no more than a hundred steps.
+_SPECTRUM = np.dtype([("frequency", "<f4"), ("centibels", "<i2")])
+
+
+def _pack(found: Identification) -> bytes | None:
+    if found.spectrum is None:
+        return None
+    points = np.empty(len(found.spectrum.power), _SPECTRUM)
+    points["frequency"] = found.spectrum.frequency_hz
+    points["centibels"] = np.round(100 * np.log10(np.clip(found.spectrum.power, 1e-300, 1e300)))
+    return points.tobytes()
+
+
+def _unpack(packed: bytes) -> Spectrum:
+    points = np.frombuffer(packed, _SPECTRUM)
+    return Spectrum(frequency_hz=points["frequency"].tolist(), power=(10 ** (points["centibels"] / 100)).tolist())
+
+
+def _unpack_zones(packed: tuple[bytes, ...]) -> tuple[Array, Array]:
+    blank = np.full(len(next(filter(None, reversed(packed)), b"")) // 8, np.nan, "<f8").tobytes()
+    joined = b"".join(zones if len(zones) == len(blank) else blank for zones in packed)
+    values = np.frombuffer(joined, "<f8").reshape(len(packed), len(blank) // 16, 2)
+    return values[..., 0], values[..., 1]

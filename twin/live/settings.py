@@ -1,0 +1,92 @@
+"""The site file's [schedule], [compute] and [dashboard] tables."""
+
+import math
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from itertools import count
+from typing import Annotated, Self
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim, CronSimError
+from pydantic import Field, SecretStr, field_validator, model_validator
+
+from twin.device import Device
+from twin.documents import Table
+from twin.structure.sensors import Identifier
+from twin.units import Duration
+
+LONGEST_WINDOW = 6 * 3600.0
+
+
+class Schedule(Table):
+    """When one structure is identified. Each window ends at a scheduled moment."""
+
+    every: Annotated[Duration, Field(ge=1)] = 600.0
+    cron: str | None = Field(None, max_length=200)
+    timezone: ZoneInfo = ZoneInfo("UTC")  # of cron
+    window: Annotated[Duration, Field(ge=1, le=LONGEST_WINDOW)] = 600.0
+    grace: Annotated[Duration, Field(ge=0)] = 60.0  # how long a window waits for a sensor that lags
+    after_events: bool = True  # also identify the window that starts where a limit was exceeded
+
+    def ends(self, after: float) -> Iterator[float]:
+        """The scheduled moments later than `after`. Intervals count from 1970, so a restart does not shift them."""
+        if self.cron is None:
+            return (round(step * self.every, 6) for step in count(math.floor(after / self.every) + 1))
+        return (moment.timestamp() for moment in CronSim(self.cron, datetime.fromtimestamp(after, self.timezone)))
+
+    @field_validator("cron")
+    @classmethod
+    def _cron_fires(cls, cron: str) -> str:
+        try:
+            next(CronSim(cron, datetime.now(UTC)))
+        except (CronSimError, StopIteration) as error:
+            complaint = str(error).lower() or "never comes"
+            raise ValueError(f'{complaint}; write minute, hour, day, month and weekday, such as "0 * * * *"') from None
+        return cron
+
+    @model_validator(mode="after")
+    def _one_rhythm(self) -> Self:
+        if {"every", "cron"} <= self.model_fields_set:
+            raise ValueError("has both every and cron; keep one")
+        return self
+
+
+class SiteSchedule(Schedule):
+    structures: dict[Identifier, Schedule] = Field(default_factory=dict)
+
+    def of(self, structure_id: str) -> Schedule:
+        """The site's schedule, with what `[schedule.structures.<id>]` states in place of the same keys."""
+        if (own := self.structures.get(structure_id)) is None:
+            return self
+        stated = {key: getattr(own, key) for key in own.model_fields_set}
+        return self.model_copy(update={"cron": None, **stated} if "every" in stated else stated)
+
+
+class ComputeSettings(Table):
+    device: Device = "auto"
+    workers: int | None = Field(None, ge=1, le=256, strict=True)  # local processes, or jobs at a time on Dask
+    batch: int = Field(16, ge=1, le=4096, strict=True)  # the most windows in one job
+    timeout: Annotated[Duration, Field(gt=0)] = 120.0  # of one job
+    dask: str | None = Field(None, pattern=r"^(tcp|tls)://\S+$")
+
+
+class OidcSettings(Table):
+    client_id: str
+    metadata_url: str = Field(pattern=r"^https?://\S+$")
+    redirect_uri: str = Field(pattern=r"^https?://\S+/oauth2callback$")
+    allowed: tuple[str, ...] = Field(min_length=1)  # e-mail addresses, and domains written as "@example.org"
+
+    def admits(self, claims: Mapping[str, object]) -> bool:
+        """Whether a signed-in user may see the site. A public provider signs in anybody at all."""
+        email = str(claims.get("email", "")).lower()
+        listed = {email, "@" + email.rpartition("@")[2]} & {entry.lower() for entry in self.allowed}
+        return bool(listed) and claims.get("email_verified", True) in (True, "true")
+
+
+class DashboardSettings(Table):
+    address: str = "127.0.0.1"
+    port: int = Field(8501, ge=1, le=65535, strict=True)
+    hosts: tuple[str, ...] = ()  # the names by which browsers reach it, if not by `address`
+    password: SecretStr | None = None
+    oidc: OidcSettings | None = None
+    oidc_secret: SecretStr | None = None

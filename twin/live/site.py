@@ -1,0 +1,107 @@
+"""The site file: which structures are watched, and how."""
+
+import glob
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from twin.documents import Table, read_toml, validated
+from twin.health.settings import AlarmSettings, NotificationSettings
+from twin.live.settings import ComputeSettings, DashboardSettings, SiteSchedule
+from twin.live.state import State
+from twin.structure import Structure, load_structure
+from twin_ingest.errors import InputError
+from twin_ingest.settings import InfluxSettings, MqttSettings
+
+MOST_STRUCTURES = 10_000
+SECRETS = (
+    ("mqtt", "password"),
+    ("influxdb", "token"),
+    ("notifications", "urls"),
+    ("dashboard", "password"),
+    ("dashboard", "oidc_secret"),
+)
+
+
+class _Tables(Table):
+    data_dir: Path = Path("data")
+    name: str | None = Field(None, max_length=200)
+    simulated: bool = False  # pages and reports then say that no real structure is shown
+    mqtt: MqttSettings
+    influxdb: InfluxSettings | None = None
+    schedule: SiteSchedule = SiteSchedule()
+    compute: ComputeSettings = ComputeSettings()
+    dashboard: DashboardSettings = DashboardSettings()
+    alarms: AlarmSettings = AlarmSettings()
+    notifications: NotificationSettings = NotificationSettings()
+
+
+class _SiteFile(_Tables):
+    structures: tuple[str, ...] = Field(min_length=1, max_length=MOST_STRUCTURES)
+
+
+class Site(_Tables):
+    """A loaded site, with absolute paths and its structures by id."""
+
+    path: Path
+    structures: Mapping[str, Structure]
+    structure_texts: Mapping[str, str]  # the files as they were loaded, which results are kept with
+
+    def structure(self, structure_id: str) -> Structure:
+        if structure_id not in self.structures:
+            known = ", ".join(list(self.structures)[:10])
+            raise InputError(f"{self.path}: has no structure with the id {structure_id!r}; give one such as {known}")
+        return self.structures[structure_id]
+
+    def open_state(self) -> State:
+        return State(self.data_dir / "state.sqlite")
+
+
+def load_site(path: str | Path) -> Site:
+    """Read a site file, its structure files and its secrets. A mistake raises `InputError`."""
+    path = Path(path).absolute()
+    stated = validated(_SiteFile, _with_secrets(read_toml(path), path), path)
+    structures: dict[str, Structure] = {}
+    files: dict[str, Path] = {}
+    for file in _structure_files(stated.structures, path):
+        structure = load_structure(file)
+        if files.setdefault(structure.id, file) != file:
+            raise InputError(f'{file}: has the id "{structure.id}", as has {files[structure.id]}; rename one')
+        structures[structure.id] = structure
+    if strangers := stated.schedule.structures.keys() - structures.keys():
+        raise InputError(f'{path}: schedule, structures: no structure has the id "{min(strangers)}"; correct it')
+    loaded = {
+        "path": path,
+        "data_dir": path.parent / stated.data_dir.expanduser(),
+        "structures": structures,
+        "structure_texts": {name: file.read_text("utf-8-sig") for name, file in files.items()},
+    }
+    return Site.model_construct(**{**dict(stated), **loaded})
+
+
+def _with_secrets(content: dict[str, Any], path: Path) -> dict[str, Any]:
+    content = {"notifications": {}, "dashboard": {}, **content}
+    for table, key in SECRETS:
+        variable = f"TWIN_{table}__{key}".upper()
+        if not isinstance(content.get(table), dict):
+            continue
+        if key in content[table]:
+            raise InputError(f"{path}: {table}, {key}: is a secret; remove it and set the variable {variable}")
+        if secret := os.environ.get(variable):
+            content[table][key] = secret
+    return content
+
+
+def _structure_files(names: tuple[str, ...], site: Path) -> list[Path]:
+    files = []
+    for name in names:
+        matches = sorted(glob.glob(name, root_dir=site.parent)) if "*" in name else [name]  # noqa: PTH207
+        if not matches:
+            raise InputError(f'{site}: structures: no file matches "{name}"; paths are relative to the site file')
+        files += [site.parent / match for match in matches if site.parent / match != site]
+    if not 0 < len(files) <= MOST_STRUCTURES:
+        raise InputError(f"{site}: structures: names {len(files)} files; give from 1 to {MOST_STRUCTURES:,}")
+    return files
