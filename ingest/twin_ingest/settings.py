@@ -1,0 +1,138 @@
+"""The tables of a site file that say where samples come from and where they go."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, field_validator, model_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+DAY = 86_400.0
+
+
+def _one_topic(topic: str) -> str:
+    if not 0 < len(topic) <= 500 or set(topic) & set("+#") or not topic.isprintable():
+        raise ValueError('should be one MQTT topic, without the wildcards "+" and "#"')
+    return topic
+
+
+Topic = Annotated[str, AfterValidator(_one_topic)]
+
+
+class Secrets(BaseSettings):
+    """Read from the environment at the moment of use, so that no settings object holds one."""
+
+    model_config = SettingsConfigDict(env_prefix="TWIN_")
+
+    mqtt__password: SecretStr = SecretStr("")
+    influxdb__token: SecretStr = SecretStr("")
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_secrets(cls, table: Any) -> Any:
+        if isinstance(table, dict) and {"password", "token"} & set(table):
+            raise ValueError("holds a secret; move it to TWIN_MQTT__PASSWORD or TWIN_INFLUXDB__TOKEN")
+        return table
+
+
+class Mqtt(_Table):
+    host: str = Field("127.0.0.1", min_length=1, max_length=253)
+    tls: bool = False
+    port: int = Field(default_factory=lambda given: 8883 if given.get("tls") else 1883, ge=1, le=65535)
+    embedded: bool = False
+    username: str | None = None
+    ca_file: Path | None = None
+    cert_file: Path | None = None
+    key_file: Path | None = None
+    prefix: Topic = "twin"
+    client_id: str | None = Field(None, pattern=r"^[\w.-]{1,64}$")
+    protocol: Literal["5", "3.1.1"] = "5"
+
+    @property
+    def address(self) -> str:
+        return f"{self.host}:{self.port}"
+
+    def topic(self, structure: str, sensor: str) -> str:
+        return f"{self.prefix}/{structure}/{sensor}"
+
+    def relative_to(self, folder: Path) -> Self:
+        """The same settings, with the certificates' paths taken from the site file's folder."""
+        files = {key: folder / path for key in ("ca_file", "cert_file", "key_file") if (path := getattr(self, key))}
+        return self.model_copy(update=files)
+
+    @model_validator(mode="after")
+    def _keys_agree(self) -> Self:
+        if self.embedded and (self.host not in ("127.0.0.1", "localhost") or self.tls or self.username):
+            raise ValueError("the embedded broker serves 127.0.0.1 alone, with no TLS or login; remove those keys")
+        if not self.tls and (self.ca_file or self.cert_file or self.key_file):
+            raise ValueError("names a certificate, which only TLS uses; add tls = true")
+        return self
+
+
+class InfluxDB(_Table):
+    url: str = "http://127.0.0.1:8086"
+    database: str = Field("twin", pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")
+    org: str | None = None  # only to create the bucket on InfluxDB 2
+    ca_file: Path | None = None
+    remote_ingest: bool = False  # ingest runs on another machine, so this one reads InfluxDB alone
+
+    def relative_to(self, folder: Path) -> Self:
+        return self.model_copy(update={"ca_file": self.ca_file and folder / self.ca_file})
+
+    @field_validator("url")
+    @classmethod
+    def _plain_address(cls, url: str) -> str:
+        if "@" in url or "?" in url:
+            raise ValueError("should hold no login; put user:password or the token in TWIN_INFLUXDB__TOKEN")
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            raise ValueError('should be an address such as "http://127.0.0.1:8086"')
+        return url.rstrip("/")
+
+
+class Source(_Table):
+    """A sensor that publishes on a topic, or in a format, of its own."""
+
+    structure: str
+    sensor: str
+    topic: Topic
+    format: Literal["twin", "json", "senml", "telegraf", "cpsens"] = "json"
+    time: str | None = None  # a path, such as "header.timestamp" or "rows.*.t"
+    values: str | None = None
+    rate: float | None = Field(None, gt=0)  # Hz
+    rate_path: str | None = None
+    where: dict[str, str | int] = {}  # paths, and what they hold in this sensor's messages
+    name: str | None = None  # the SenML name, with its base, or the Telegraf field
+    whole_seconds: bool = False  # the sensor is slow enough for timestamps in whole seconds
+
+    @model_validator(mode="after")
+    def _keys_fit_the_format(self) -> Self:
+        needed, optional = {
+            "twin": ((), ()),
+            "json": (("time", "values"), ("rate", "rate_path", "where", "whole_seconds")),
+            "senml": ((), ("name",)),
+            "telegraf": (("name",), ("where", "whole_seconds")),
+            "cpsens": ((), ("rate",)),
+        }[self.format]
+        given = self.model_fields_set - {"structure", "sensor", "topic", "format"}
+        if missing := [key for key in needed if not getattr(self, key)]:
+            raise ValueError(f'format "{self.format}" needs {" and ".join(missing)}; add it')
+        if unused := sorted(given - {*needed, *optional}):
+            raise ValueError(f'format "{self.format}" has no use for {unused[0]}; remove it')
+        if self.format == "cpsens" and not self.topic.endswith("/data"):
+            raise ValueError('a CP-SENS topic ends in "/data"; give that one')
+        return self
+
+
+class Retention(_Table):
+    """In seconds and bytes. With these defaults the last copy of a sample is never deleted."""
+
+    journal: float = Field(3 * DAY, ge=0)  # how long the journal keeps what InfluxDB has confirmed
+    journal_size: float = Field(20e9, gt=0)  # above this, confirmed samples go sooner
+    only_copy: float | None = Field(None, gt=0)  # without InfluxDB: how long samples are kept at all
+    influxdb: float | None = Field(None, ge=3600)  # given to the database when ingest creates it
+    quarantine_size: float = Field(100e6, gt=0)

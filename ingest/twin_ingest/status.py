@@ -1,0 +1,77 @@
+"""What the store says about itself."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from twin_ingest.record import Array
+
+
+@dataclass(frozen=True)
+class Extent:
+    first: datetime
+    latest: datetime
+
+
+@dataclass(frozen=True)
+class Span:
+    """Of an arrival: its first and last sample. Of a gap: the samples on either side."""
+
+    sensor: str
+    start: datetime
+    end: datetime
+
+
+@dataclass(frozen=True, eq=False)
+class Rollup:
+    """One row for each interval that has samples, in the sensor's own unit."""
+
+    time: Array  # Unix seconds at which each interval starts
+    minimum: Array
+    maximum: Array
+    mean: Array
+    width: float  # seconds
+
+
+@dataclass(frozen=True)
+class SensorStatus:
+    sensor: str
+    first: datetime | None = None
+    latest: datetime | None = None
+    confirmed: datetime | None = None  # the latest sample that InfluxDB has
+    samples: int = 0
+    sample_rate: float = 0.0  # Hz, by the sensor's clock
+    arrival_rate: float = 0.0  # samples stored each second, over the last minute
+    duplicates: int = 0
+    gaps: int = 0
+    missing_seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class Rejects:
+    """The quarantined messages of one topic and kind."""
+
+    topic: str
+    kind: str
+    count: int
+    latest: datetime
+    reason: str  # of the latest
+
+
+@dataclass(frozen=True)
+class Status:
+    """One structure's ingest. Topics and reasons hold text from the network: show them as text."""
+
+    structure: str
+    running: bool = False
+    heartbeat: datetime | None = None
+    problems: tuple[str, ...] = ()  # sentences with a remedy: broker away, login refused, disk full
+    sensors: tuple[SensorStatus, ...] = ()
+    backlog: int = 0  # samples that InfluxDB has yet to confirm
+    rejects: tuple[Rejects, ...] = ()  # this structure's, and those that belong to none
+    rejected: tuple[tuple[str, int], ...] = ()  # messages ever quarantined, by kind
+    journal_bytes: int = 0
+    journal_id: str = ""
+
+    @property
+    def unmapped_topics(self) -> tuple[str, ...]:
+        return tuple(rejects.topic for rejects in self.rejects if rejects.kind == "unmapped")
