@@ -4,34 +4,35 @@ import glob
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from pydantic import Field
+from pydantic import Field, InstanceOf
 
 from twin.documents import Table, read_toml, validated
 from twin.health.settings import AlarmSettings, NotificationSettings
+from twin.intake import Retention, Source, streams
 from twin.live.settings import ComputeSettings, DashboardSettings, SiteSchedule
 from twin.live.state import State
 from twin.structure import Structure, load_structure
+from twin_ingest.block import Stream
 from twin_ingest.errors import InputError
-from twin_ingest.settings import InfluxSettings, MqttSettings
+from twin_ingest.settings import InfluxDB, Mqtt
+
+if TYPE_CHECKING:
+    from twin_ingest.store import Store
 
 MOST_STRUCTURES = 10_000
-SECRETS = (
-    ("mqtt", "password"),
-    ("influxdb", "token"),
-    ("notifications", "urls"),
-    ("dashboard", "password"),
-    ("dashboard", "oidc_secret"),
-)
+SECRETS = (("notifications", "urls"), ("dashboard", "password"), ("dashboard", "oidc_secret"))
 
 
 class _Tables(Table):
     data_dir: Path = Path("data")
     name: str | None = Field(None, max_length=200)
     simulated: bool = False  # pages and reports then say that no real structure is shown
-    mqtt: MqttSettings
-    influxdb: InfluxSettings | None = None
+    mqtt: Mqtt
+    influxdb: InfluxDB | None = None
+    sources: tuple[Source, ...] = ()
+    retention: Retention = Retention()
     schedule: SiteSchedule = SiteSchedule()
     compute: ComputeSettings = ComputeSettings()
     dashboard: DashboardSettings = DashboardSettings()
@@ -49,6 +50,7 @@ class Site(_Tables):
     path: Path
     structures: Mapping[str, Structure]
     structure_texts: Mapping[str, str]  # the files as they were loaded, which results are kept with
+    streams: tuple[InstanceOf[Stream], ...]
 
     def structure(self, structure_id: str) -> Structure:
         if structure_id not in self.structures:
@@ -59,27 +61,44 @@ class Site(_Tables):
     def open_state(self) -> State:
         return State(self.data_dir / "state.sqlite")
 
+    def open_samples(self) -> "Store":
+        from twin_ingest.store import Store
+
+        return Store(self.data_dir, self.streams, self.influxdb)
+
 
 def load_site(path: str | Path) -> Site:
     """Read a site file, its structure files and its secrets. A mistake raises `InputError`."""
     path = Path(path).absolute()
     stated = validated(_SiteFile, _with_secrets(read_toml(path), path), path)
-    structures: dict[str, Structure] = {}
-    files: dict[str, Path] = {}
-    for file in _structure_files(stated.structures, path):
-        structure = load_structure(file)
-        if files.setdefault(structure.id, file) != file:
-            raise InputError(f'{file}: has the id "{structure.id}", as has {files[structure.id]}; rename one')
-        structures[structure.id] = structure
+    structures, texts = _load_structures(_structure_files(stated.structures, path))
     if strangers := stated.schedule.structures.keys() - structures.keys():
         raise InputError(f'{path}: schedule, structures: no structure has the id "{min(strangers)}"; correct it')
+    try:
+        sensors = streams(structures.values(), stated.sources)
+    except ValueError as error:
+        raise InputError(f"{path}: {error}") from None
     loaded = {
         "path": path,
         "data_dir": path.parent / stated.data_dir.expanduser(),
+        "mqtt": stated.mqtt.relative_to(path.parent),
+        "influxdb": stated.influxdb and stated.influxdb.relative_to(path.parent),
         "structures": structures,
-        "structure_texts": {name: file.read_text("utf-8-sig") for name, file in files.items()},
+        "structure_texts": texts,
+        "streams": sensors,
     }
-    return Site.model_construct(**{**dict(stated), **loaded})
+    return Site.model_construct(**(dict(stated) | loaded))
+
+
+def _load_structures(files: list[Path]) -> tuple[dict[str, Structure], dict[str, str]]:
+    structures: dict[str, Structure] = {}
+    homes: dict[str, Path] = {}
+    for file in files:
+        structure = load_structure(file)
+        if homes.setdefault(structure.id, file) != file:
+            raise InputError(f'{file}: has the id "{structure.id}", as has {homes[structure.id]}; rename one')
+        structures[structure.id] = structure
+    return structures, {name: file.read_text("utf-8-sig") for name, file in homes.items()}
 
 
 def _with_secrets(content: dict[str, Any], path: Path) -> dict[str, Any]:
