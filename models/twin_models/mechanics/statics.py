@@ -1,0 +1,132 @@
+"""Static fields of any member, under a unit point load anywhere and under its own weight.
+
+A member that can move as a rigid body is balanced by its own inertia, so that each field is the sum of
+shape(point) × shape(load) / ω² over the elastic modes, as for a held member.
+"""
+
+from dataclasses import replace
+from functools import cached_property, reduce
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+
+from twin_models.mechanics.expressions import Expression, X, u
+from twin_models.mechanics.member import Array, Hold, Member
+from twin_models.mechanics.modes import lowest, natural_modes
+from twin_models.mechanics.space import Space, gauss
+from twin_models.mechanics.splines import half_waves, spline_space
+from twin_models.mechanics.transfer import TransferBeam
+
+SURFACE_MODES = 300  # what the space of a plate or membrane resolves under a point load
+SMOOTHING = (1.0, 6)  # a wavenumber, as a share of the highest in the mesh, and how often the filter is applied
+
+
+class Statics:
+    """Exact on a beam. On a plate or membrane, converged from about a fifth of the width away from the load.
+
+    Each solver is built on first use, so keep the object.
+    """
+
+    def __init__(self, member: Member) -> None:
+        self.member = member
+
+    def point_load(self, expression: Expression, points: Array, positions: Array) -> Array:
+        """An expression at `points` under a unit downward load at each of `positions`: (position, point).
+
+        A load off the member does nothing. Where a shear jumps it is the limit from the right, or from inside.
+        """
+        size = np.array(self.member.size)
+        points, positions = (np.reshape(places, (-1, size.size)).astype(float) for places in (points, positions))
+        on_member = ((positions >= 0) & (positions <= size * (1 + 1e-12))).all(axis=1)
+        values = np.zeros((len(positions), len(points)))
+        for sign, solver in self._solvers:
+            values[on_member] += sign * solver.point_load(expression, points, positions[on_member])
+        return values
+
+    def self_weight(self, expression: Expression, points: Array, *, gravity: float) -> Array:
+        """An expression at `points` under the weight of the member and its point masses."""
+        member = self.member
+        if len(member.size) > 1:
+            return gravity * member.parameters["mass"][0] * self._weighed.uniform_load(expression, points)
+        x, lengths = gauss(np.union1d(self._transfer.nodes, np.clip(points, 0, member.size[0])))
+        lumps = [(work.at, str(work.stress.terms[0].parameter)) for work in member.inertial if work.at is not None]
+        masses = np.r_[member.value_at("mass", x) * lengths, [member.parameters[name][0] for _, name in lumps]]
+        return gravity * masses @ self.point_load(expression, points, np.r_[x, [at for at, _ in lumps]])
+
+    @cached_property
+    def _rigid(self) -> int:
+        return natural_modes(self.member, 3).rigid
+
+    @cached_property
+    def _clamped(self) -> Member:
+        """A free beam, clamped at its left end."""
+        (turning,) = self.member.rotation[X].terms
+        clamp = (Hold("u", X, 0.0), Hold(turning.field, X, 0.0, turning.orders[X]))
+        return replace(self.member, held=tuple(dict.fromkeys(self.member.held + clamp)))
+
+    @cached_property
+    def _transfer(self) -> TransferBeam:
+        return TransferBeam(self._clamped if self._rigid else self.member)
+
+    @cached_property
+    def _weighed(self) -> "Ritz":
+        return Ritz(spline_space(self.member, SURFACE_MODES // 4), self._rigid)
+
+    @cached_property
+    def _solvers(self) -> "list[tuple[int, TransferBeam | Ritz]]":
+        """Solutions to add or subtract."""
+        if len(self.member.size) > 1:
+            return [(1, Ritz(spline_space(self.member, SURFACE_MODES), self._rigid))]
+        if not self._rigid:
+            return [(1, self._transfer)]
+        # What the clamp changes is a polynomial between kinks, which splines hold exactly.
+        added = half_waves(self._clamped, 0)[X] - half_waves(self.member, 0)[X]  # so that the meshes are the same
+        clamped = Ritz(spline_space(self._clamped, 1), 0)
+        return [(1, self._transfer), (1, Ritz(spline_space(self.member, 1 + added), self._rigid)), (-1, clamped)]
+
+
+class Ritz:
+    """Static solutions within a space, for a member with some `rigid` motions."""
+
+    def __init__(self, space: Space, rigid: int) -> None:
+        member = space.member
+        self._space = space
+        self._stiffness, self._mass = space.matrix(member.elastic), space.matrix(member.inertial)
+        self._motions = lowest(self._stiffness, self._mass, rigid, member.pace)[1] if rigid else self._mass[:, :0]
+        # A spring on each rigid motion makes the matrix regular; _solve takes its stretch away again.
+        self._spring = 100 * member.pace**2
+        momenta = self._mass @ self._motions
+        self._factor = cho_factor(self._stiffness + self._spring * momenta @ momenta.T)
+
+    def point_load(self, expression: Expression, points: Array, positions: Array) -> Array:
+        rows = self._space.evaluate(expression, points).T
+        if len(self._space.breaks) > 1 and (expression != u or self._space.member.bending is None):
+            rows = self._smoothed(rows)
+        # By reciprocity one solution for each point serves every position of the load.
+        influence = self._solve(rows)[self._space.slices["u"]]
+        along = [functions(positions[:, axis], 0) for axis, functions in enumerate(self._space.functions["u"])]
+        values = along[X] @ influence.reshape(along[X].shape[1], -1)
+        if len(along) > 1:
+            values = np.einsum("ly,lyp->lp", along[1], values.reshape(*along[1].shape, len(points)))
+        return values
+
+    def uniform_load(self, expression: Expression, points: Array) -> Array:
+        rules = zip(self._space.functions["u"], map(gauss, self._space.breaks), strict=True)
+        load = reduce(np.kron, [weights @ functions(places, 0) for functions, (places, weights) in rules])
+        return self._space.evaluate(expression, points) @ self._solve(load)
+
+    def _solve(self, loads: Array) -> Array:
+        return np.asarray(cho_solve(self._factor, loads) - self._motions @ (self._motions.T @ loads) / self._spring)
+
+    def _smoothed(self, rows: Array) -> Array:
+        """Spreading a load over an element or two changes nothing far from it, and stops the splines ringing."""
+        shift, factor = self._filter
+        for _ in range(SMOOTHING[1]):
+            rows = shift * self._mass @ cho_solve(factor, rows)
+        return rows
+
+    @cached_property
+    def _filter(self) -> tuple[float, tuple[Array, bool]]:
+        member, step = self._space.member, max(np.diff(breaks).max() for breaks in self._space.breaks)
+        shift = member.pace**2 * (SMOOTHING[0] * np.pi * max(member.size) / step) ** (2 * member.fields["u"])
+        return shift, cho_factor(self._stiffness + shift * self._mass)

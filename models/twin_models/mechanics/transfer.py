@@ -1,0 +1,109 @@
+"""The exact static fields of a held beam, by transfer matrices.
+
+The state is (deflection, rotation, moment, shear). Its rate of change along x is derived from the member's statement.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from twin_models.mechanics.expressions import Expression, T, X, u
+from twin_models.mechanics.member import Array, Member
+
+DEFLECTION, ROTATION, MOMENT, SHEAR = range(4)
+# Each motion, the force that does work on it, and the sign of the jump that a spring gives that force.
+CONJUGATES = ((DEFLECTION, SHEAR, 1.0), (ROTATION, MOMENT, -1.0))
+TAYLOR_TERMS = 20  # exact to rounding, since no segment is longer than the foundation's decay length
+
+
+class TransferBeam:
+    def __init__(self, member: Member) -> None:
+        self._member = member
+        self._state = (u, *member.rotation, member.forces["moment"], member.forces["shear"])
+        (length,), stiffness = member.size, max(member.parameters["stiffness"])
+        self._units = np.array([length, 1, stiffness / length, stiffness / length**2])
+        corners = np.unique([0.0, length, *member.kinks])
+        rates = np.stack([self._in_states(part.d(X), corners[:-1]) / unit for part, unit in self._parts()], axis=1)
+        counts = np.ceil(np.diff(corners) * np.abs(np.linalg.eigvals(rates)).max(axis=1) + 1e-9).astype(int)
+        starts = [np.linspace(*corners[n : n + 2], count, endpoint=False) for n, count in enumerate(counts)]
+        self.nodes: Array = np.concatenate([*starts, [length]])
+        self._rates = np.repeat(rates, counts, axis=0)  # (segment, state, state)
+        self._starts = self._respond()
+
+    def point_load(self, expression: Expression, points: Array, positions: Array) -> Array:
+        """An expression under a unit load at each of `positions`: (position, point)."""
+        x, a = (np.clip(places, 0, self.nodes[-1]).ravel() for places in (points, positions))
+        at_x, at_a = self._segment(x), self._segment(a)
+        rows = _carry(self._in_states(expression, x), self._rates[at_x], x - self.nodes[at_x])
+        values = np.empty((a.size, x.size))
+        for segment in np.unique(at_a):
+            here = a[at_a == segment]
+            # Beyond it, the load acts as this change of the state at the segment's start.
+            jumps = np.tile(-np.eye(4)[SHEAR] / self._units, (here.size, 1))
+            jumps = _carry(jumps, self._rates[segment].T, self.nodes[segment] - here)
+            beyond = (at_x == segment) & (x >= here[:, None]) & (here[:, None] < self.nodes[-1])
+            far = np.einsum("ps,pst->tp", rows, self._starts[at_x, :, segment])
+            values[at_a == segment] = jumps @ far + beyond * (jumps @ rows.T)
+        return values
+
+    def _parts(self) -> list[tuple[Expression, float]]:
+        return list(zip(self._state, self._units, strict=True))
+
+    def _segment(self, x: Array) -> np.ndarray:
+        return np.searchsorted(self.nodes[1:-1], x, "right")
+
+    def _in_states(self, expression: Expression, x: Array) -> Array:
+        """An expression as a sum of the scaled states, wherever no load acts: (x, state)."""
+        known = [*self._state, *self._member.equations().values()]
+        table = _coefficients(self._member, [*known, expression], x)
+        return np.linalg.solve(table[:, :, :-1], table[:, :, -1:])[:, :4, 0] * self._units
+
+    def _respond(self) -> Array:
+        """The state at the start of each segment for a load's state in each: (segment, state, segment, state)."""
+        count = len(self._rates)
+        across = np.stack(
+            [_carry(np.tile(row, (count, 1)), self._rates, np.diff(self.nodes)) for row in np.eye(4)], axis=1
+        )
+        # The conditions at the nodes, on each segment's state at its start and at its end.
+        conditions = np.array([row for node in range(count + 1) for row in self._conditions(node)])
+        on_ends = np.einsum("cns,nst->cnt", conditions[:, 1], across).reshape(4 * count, -1)
+        starts = np.linalg.solve(conditions[:, 0].reshape(4 * count, -1) + on_ends, -on_ends)
+        return starts.reshape(count, 4, count, 4)
+
+    def _conditions(self, node: int) -> list[Array]:
+        count, x = len(self._rates), self.nodes[node]
+        left, right = np.zeros((2, 4, 2, count, 4))  # each state beside the node; there is none outside the beam
+        if node > 0:
+            left[:, 1, node - 1] = np.eye(4)
+        if node < count:
+            right[:, 0, node] = np.eye(4)
+        here = right if node < count else left
+        held = {int((hold.field, hold.order) != ("u", 0)) for hold in self._member.held if hold.at == x}
+        rows = [right[motion] - left[motion] for motion, _, _ in CONJUGATES if 0 < node < count]
+        for motion, force, sign in CONJUGATES:
+            works = [work for work in self._member.elastic if work.at == x and work.strain == self._state[motion]]
+            spring = sum(self._in_states(work.stress, np.array([x]))[0, motion] for work in works) / self._units[force]
+            balance = (right[force] - left[force] - sign * spring * here[motion]) / (1 + spring)
+            rows.append(here[motion] if motion in held else balance)
+        return rows
+
+
+def _coefficients(member: Member, expressions: Sequence[Expression], x: Array) -> Array:
+    """What multiplies each derivative in each expression, at rest: (x, derivative, expression)."""
+    terms = [(n, term) for n, whole in enumerate(expressions) for term in whole.terms if not term.orders[T]]
+    derivatives = sorted({(term.field, term.orders) for _, term in terms})
+    table = np.zeros((len(x), len(derivatives), len(expressions)))
+    for n, term in terms:
+        value = member.value_at(term.parameter, x) if term.parameter else 1.0
+        table[:, derivatives.index((term.field, term.orders)), n] += term.factor * value
+    return table
+
+
+def _carry(rows: Array, rates: Array, distance: Array) -> Array:
+    """Each row times the exponential of its `rates` × `distance`."""
+    total, power = rows.copy(), rows
+    for order in range(1, TAYLOR_TERMS):
+        power = np.einsum("...s,...st->...t", power, rates) * distance[:, None]
+        total += power / math.factorial(order)
+    return total
