@@ -1,0 +1,1 @@
+"""Causal Aux SPINN: one network for each axis, multiplied together, and trained on separable losses."""
