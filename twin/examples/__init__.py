@@ -1,0 +1,8 @@
+"""Example files that ship with the package; `twin example` copies them out."""
+
+from pathlib import Path
+
+FOOTBRIDGE = Path(__file__).with_name("footbridge.toml")
+FLOOR = Path(__file__).with_name("floor.toml")
+SCENARIO = Path(__file__).with_name("scenario.toml")
+SITE = Path(__file__).with_name("site.toml")

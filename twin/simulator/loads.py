@@ -1,0 +1,113 @@
+"""What moves the structure. Default sizes follow from the structure, so they suit a ruler as well as a bridge."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from twin.simulator.draws import Purpose, generator
+from twin.structure import Structure
+from twin_ingest.errors import InputError
+from twin_ingest.record import Array
+
+STANDARD_VIBRATION = 1e-5  # rms deflection over the member, as a fraction of its length
+
+
+@dataclass(frozen=True, eq=False)
+class Push:
+    """A point force during some of the samples."""
+
+    samples: slice
+    points: Array  # [sample, axis]
+    force: Array  # [sample]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setting:
+    """What a load needs to know of the simulation."""
+
+    structure: Structure
+    seed: int
+    standard_force: float  # deflects the first mode's crest by STANDARD_VIBRATION
+    period: float  # of the first mode
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ambient:
+    """Pressure that is white in space and time."""
+
+    level: float = 1.0  # times the standard vibration
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decay:
+    """A blow at time 0 that sets every mode ringing."""
+
+    level: float = 10.0  # times the standard vibration
+
+
+@dataclass(frozen=True, kw_only=True)
+class PointLoad:
+    force: float  # N
+    position: tuple[float, ...]  # at its start
+    speed: float = 0.0  # m/s along x
+    frequency: float = 0.0  # Hz, for force × sin(2πf (t − start))
+    start: float = 0.0
+
+    def pushes(self, time: Array, setting: Setting) -> Iterator[Push]:
+        way = setting.structure.member.size[0] - self.position[0] if self.speed > 0 else self.position[0]
+        leaves = self.start + way / abs(self.speed) if self.speed else math.inf
+        samples = slice(*np.searchsorted(time, [self.start, leaves]))
+        since = time[samples] - self.start
+        points = np.tile(np.array(self.position, dtype=float), (since.size, 1))
+        points[:, 0] += self.speed * since
+        shape = np.sin(2 * np.pi * self.frequency * since) if self.frequency else np.ones_like(since)
+        if since.size:
+            yield Push(samples, points, self.force * shape)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Traffic:
+    """Single axles that cross along x, either way, at random times and with weights and speeds around these."""
+
+    every: float | None = None  # mean s between axles; by default 40 periods of the first mode
+    speed: float | None = None  # m/s; by default a crossing takes 10 periods
+    weight: float | None = None  # N; by default it deflects the member by 30 times the standard vibration
+
+    def pushes(self, time: Array, setting: Setting) -> Iterator[Push]:
+        length, *width = setting.structure.member.size
+        every, speed = self.every or 40 * setting.period, self.speed or length / (10 * setting.period)
+        weight = self.weight or 30 * setting.standard_force
+        for slot in range(math.floor((time[0] - 2 * length / speed) / every), math.floor(time[-1] / every) + 1):
+            delay, load, pace, way, lane = generator(setting.seed, Purpose.TRAFFIC, slot).random(5)
+            axle = PointLoad(
+                force=weight * (0.5 + load),
+                position=(0.0 if way < 0.5 else length, *(side * (0.2 + 0.6 * lane) for side in width)),
+                speed=speed * (0.7 + 0.6 * pace) * (1 if way < 0.5 else -1),
+                start=(slot + delay) * every,
+            )
+            yield from axle.pushes(time, setting)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoadTest:
+    """At each force sensor, over and over: no load, a third, two thirds, all of it, and none again."""
+
+    force: float | None = None  # N; by default it deflects the member by 100 times the standard vibration
+    stage: float | None = None  # s for each of the five, a third of it a ramp; by default 30 periods of the first mode
+
+    def pushes(self, time: Array, setting: Setting) -> Iterator[Push]:
+        jacks = {sensor.position for sensor in setting.structure.sensors if sensor.measures == "force"}
+        if not jacks:
+            raise InputError(f'{setting.structure.id}: a load test needs a sensor with measures = "force"; add one')
+        stage, within = np.divmod(np.maximum(time, 0) / (self.stage or 30 * setting.period) % 5, 1)
+        ramp = np.minimum(3 * within, 1)
+        eased = stage + ramp - np.sin(2 * np.pi * ramp) / (2 * np.pi)
+        share = np.interp(eased, range(6), [0, 0, 1 / 3, 2 / 3, 1, 0])
+        for position in sorted(jacks):
+            force = (self.force or 100 * setting.standard_force) * share
+            yield Push(slice(0, time.size), np.tile(position, (time.size, 1)), force)
+
+
+Load = Ambient | Decay | PointLoad | Traffic | LoadTest

@@ -1,0 +1,88 @@
+"""A member's modes, and the static response of the modes that are left out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+from scipy.sparse import linalg
+
+from twin.simulator.members import Field, Model, beam_model, membrane_model, plate_model
+from twin.simulator.mesh import Matrix
+from twin.structure import Beam, Membrane, Plate
+from twin_ingest.record import Array
+
+MOST_MODES = 24
+_MOST_RIGID_MODES = 3
+_SHIFT = 0.01  # of the frequency scale squared: enough to factorise a free member, too little to matter otherwise
+
+
+@dataclass(frozen=True, eq=False)
+class Modes:
+    """All the computed modes, rigid ones first. `kept` says which of them vibrate in the simulation."""
+
+    model: Model
+    eigenvalues: Array
+    vectors: Array  # [unknown, mode], of unit modal mass
+    kept: slice
+    free: Matrix  # [unknown, free unknown]
+    solver: "linalg.SuperLU[np.float64]"
+    factor: float = 1.0  # on the whole of the model's stiffness
+
+    @property
+    def omega(self) -> Array:
+        return np.sqrt(self.factor * self.eigenvalues[self.kept])
+
+    @property
+    def shapes(self) -> Array:
+        return self.vectors[:, self.kept]
+
+    def lowest(self, count: int) -> "Modes":
+        return replace(self, kept=slice(self.kept.start, self.kept.start + count))
+
+    def field(self, name: str) -> Field:
+        if name in self.model.motions:
+            return self.model.motions[name]
+        return lambda points: self.factor * self.model.forces[name](points)
+
+    def residual(self, rows: Matrix) -> Array:
+        """[unknown, row]: what each row reads of the higher modes under a unit force, by reciprocity."""
+        whole = self.free @ self.solver.solve((rows @ self.free).T.toarray())
+        lower = self.vectors[:, : self.kept.stop]
+        # Projecting, unlike subtracting the lower modes' share, also takes out their rounding errors.
+        higher: Array = whole - lower @ (lower.T @ (self.model.mass @ whole))
+        return higher / self.factor
+
+
+def solve(member: Beam | Plate | Membrane, factors: Sequence[float], places: Sequence[float] = ()) -> Modes:
+    """The modes with each zone's stiffness times its factor. A beam gets nodes at `places`."""
+    if isinstance(member, Beam):
+        return _beam_modes(member, tuple(factors), tuple(places))
+    return replace(_surface_modes(member), factor=factors[0])
+
+
+@lru_cache(maxsize=32)
+def _beam_modes(beam: Beam, factors: tuple[float, ...], places: tuple[float, ...]) -> Modes:
+    return _modes(beam_model(beam, beam.stiffness * np.array(factors), places))
+
+
+@lru_cache(maxsize=8)
+def _surface_modes(member: Plate | Membrane) -> Modes:
+    return _modes(plate_model(member) if isinstance(member, Plate) else membrane_model(member))
+
+
+def _modes(model: Model) -> Modes:
+    kept = np.setdiff1d(np.arange(model.mass.shape[0]), model.held)
+    # A unit diagonal puts rotations and displacements, rulers and bridges, on one scale.
+    units = model.frequency_scale * model.stiffness.diagonal()[kept] ** -0.5
+    free = Matrix((units, (kept, np.arange(kept.size))), shape=(model.mass.shape[0], kept.size))
+    stiffness, mass = (free.T @ matrix @ free for matrix in (model.stiffness, model.mass))
+    shift = _SHIFT * model.frequency_scale**2
+    solver = linalg.splu((stiffness + shift * mass).tocsc())
+    inverse = linalg.LinearOperator(mass.shape, solver.solve, dtype=np.float64)
+    start = np.random.default_rng(0).standard_normal(kept.size)
+    values, vectors = linalg.eigsh(stiffness, MOST_MODES + _MOST_RIGID_MODES, mass, -shift, v0=start, OPinv=inverse)
+    order = np.argsort(values)
+    vectors = vectors[:, order] * np.sign(start @ vectors[:, order])
+    rigid = int(np.sum(values < shift / 10))
+    return Modes(model, values[order], free @ vectors, slice(rigid, rigid + MOST_MODES), free, solver)
