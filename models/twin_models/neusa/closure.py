@@ -6,6 +6,14 @@ import torch
 from torch import Tensor
 from torch.nn.functional import softplus
 
+# Sharpness, and where the units bend, over the input's range. Contact and friction switch at rest.
+FAMILIES = (
+    (2.0, (-1.2, -0.5, 0.0, 0.5, 1.2)),
+    (10.0, (-0.8, -0.6, -0.4, -0.2, 0.0, 0.2, 0.4, 0.6, 0.8)),
+    (60.0, (-0.03, 0.0, 0.03)),
+)
+MIXED_UNITS = 16
+
 
 @dataclass(frozen=True)
 class Closure:
@@ -36,3 +44,23 @@ class Closure:
 def as_inputs(state: Tensor) -> Tensor:
     """A state (2, ..., mode) as a closure takes it (..., input)."""
     return state.movedim(0, -2).flatten(-2)
+
+
+def untrained_closure(modes: tuple[int, ...], scale: Tensor) -> tuple[Closure, Tensor]:
+    """A closure with no output yet, and the family of each of its features, the skip's being 0.
+
+    A record covers only a spiral in the plane of displacement and velocity, and a forecast leaves it. Units that
+    look at one input each carry over; they come at three sharpnesses, beside units that mix the inputs.
+    """
+    inputs = len(scale)
+    generator = torch.Generator().manual_seed(0)
+    mixed = torch.randn(MIXED_UNITS, inputs + 1, generator=generator, dtype=scale.dtype, device="cpu").to(scale.device)
+    axes = torch.eye(inputs, dtype=scale.dtype, device=scale.device)
+    weights, biases = [3 * mixed[:, 1:] / mixed[:, 1:].norm(dim=1, keepdim=True)], [1.5 * mixed[:, 0]]
+    for axis in axes:
+        for sharpness, bends in FAMILIES:
+            weights.append(sharpness * axis.expand(len(bends), -1))
+            biases.append(-sharpness * scale.new_tensor(bends))
+    sizes = torch.tensor([inputs, *map(len, biases)], device=scale.device)
+    output = scale.new_zeros(int(sizes.sum()), len(modes))
+    return Closure(modes, scale, torch.cat(weights).T, torch.cat(biases), output), torch.repeat_interleave(sizes)
