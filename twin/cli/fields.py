@@ -1,0 +1,74 @@
+"""What `forces`, `predict` and `forecast` share: their options, and how their result is written and shown."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from twin_ingest.errors import InputError
+
+if TYPE_CHECKING:
+    from twin.fields import Fields
+    from twin.structure import Structure
+    from twin_ingest.record import Array
+
+AtOption = Annotated[
+    list[str] | None,
+    typer.Option("--at", metavar="X[,Y]", help="A point in metres; repeat for more. Default: a grid over the member."),
+]
+OutOption = Annotated[Path | None, typer.Option("--out", metavar="FILE.csv", help="Write every time and point, in SI.")]
+StiffnessOption = Annotated[
+    str | None, typer.Option("--stiffness", help='EI, D or tension to use, such as "1.4e9 N*m^2"; a bare number is SI.')
+]
+
+
+def chosen_points(structure: "Structure", at: Sequence[str] | None) -> "Array":
+    from twin.fields import points_on
+
+    if not at:
+        return points_on(structure)
+    axes = len(structure.member.size)
+    points = []
+    for text in at:
+        try:
+            points.append([float(along) for along in text.split(",")])
+        except ValueError:
+            points.append([])
+        if len(points[-1]) != axes:
+            example = "3.5" if axes == 1 else "3.5,2"
+            raise InputError(f"--at {text}: is not a point of this member; give metres, such as --at {example}")
+    return points_on(structure, points)
+
+
+def with_stated_stiffness(structure: "Structure", stiffness: str) -> "Structure":
+    from twin.units import to_si
+
+    unit = structure.member.stiffness_unit
+    try:
+        value = to_si(f"{stiffness} {unit}" if set(stiffness) <= set("0123456789.eE+- ") else stiffness, unit)
+    except ValueError as error:
+        raise InputError(f"--stiffness: {error}") from None
+    if value <= 0:
+        raise InputError(
+            f"--stiffness: {stiffness} is not positive; give the member's {structure.member.stiffness_name}"
+        )
+    return structure.with_stiffness(value)
+
+
+def require_new_output(out: Path | None, *inputs: Path) -> None:
+    """Refuse, before any work is done, an output that would replace an input or that has no folder."""
+    if out is None:
+        return
+    if out.is_dir() or not out.parent.is_dir():
+        raise InputError(f"{out}: is not a file in an existing folder; give --out another path")
+    if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
+        raise InputError(f"{out}: is an input of this command; give --out another name")
+
+
+def deliver(structure: "Structure", pieces: "Iterable[Fields]", out: Path | None) -> None:
+    """Write consecutive pieces to `out`, if given, and print their peaks and notes."""
+    from twin.cli.peaks import print_summary, summarise
+    from twin.fields import writing
+
+    print_summary(structure, summarise(writing(pieces, out) if out else pieces), out)

@@ -1,0 +1,107 @@
+"""Displacements, moments and shears over time at points of a member, whether measured, predicted or forecast."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+
+from twin.structure import Structure
+from twin_ingest.errors import InputError
+from twin_ingest.record import Array
+
+MOST_POINTS = 2_000
+ROWS_AT_ONCE = 500_000
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Fields:
+    """All in SI and by the names of the CSV columns. A value that cannot be known is NaN."""
+
+    time: Array  # seconds
+    points: Array  # (point, axis)
+    values: Mapping[str, Array]  # (time, point), without self-weight
+    std: Mapping[str, Array] = field(default_factory=dict)  # (time, point), for those that are estimates
+    permanent: Mapping[str, Array] = field(default_factory=dict)  # (point,): moments and shears under self-weight
+    notes: tuple[str, ...] = ()  # sentences on what the result rests on and what it covers
+
+    @classmethod
+    def joined(cls, pieces: Iterable[Self]) -> Self:
+        """Consecutive pieces as one."""
+        first, *others = parts = list(pieces)
+        if not others:
+            return first
+        return replace(
+            first,
+            time=np.concatenate([part.time for part in parts]),
+            values={name: np.concatenate([part.values[name] for part in parts]) for name in first.values},
+            std={name: np.concatenate([part.std[name] for part in parts]) for name in first.std},
+            notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+        )
+
+    def total(self, name: str) -> Array:
+        """A field with its permanent part, as limits are checked."""
+        return self.values[name] + self.permanent.get(name, 0.0)
+
+    def table(self, times: slice = slice(None)) -> pl.DataFrame:
+        """One row for each time and point, by time first. Fields keep seven digits."""
+        time = self.time[times]
+        columns = {name: values[times].ravel() for name, values in self.values.items()}
+        columns |= {f"{name}_permanent": np.tile(values, time.size) for name, values in self.permanent.items()}
+        columns |= {f"{name}_std": values[times].ravel() for name, values in self.std.items()}
+        places = {axis: np.tile(along, time.size) for axis, along in zip("xy", self.points.T, strict=False)}
+        return pl.DataFrame(
+            {"time": np.repeat(time, len(self.points))}
+            | places
+            | {name: values.astype(np.float32) for name, values in columns.items()},
+            nan_to_null=True,
+        )
+
+
+def points_on(structure: Structure, points: ArrayLike | None = None) -> Array:
+    """`points` in metres as (point, axis), checked to lie on the member; without any, an even grid over it."""
+    size = structure.member.size
+    if points is None:
+        along = [np.linspace(0, span, 21 if len(size) == 1 else 7).round(9) for span in size]
+        return np.stack(np.meshgrid(*along, indexing="ij"), -1).reshape(-1, len(size))
+    places = np.array(points, float, ndmin=1)
+    if places.ndim == 1:
+        places = places[:, None] if len(size) == 1 else places[None]
+    if not 0 < len(places) <= MOST_POINTS:
+        raise InputError(f"{len(places):,} points were asked for; give 1 to {MOST_POINTS:,}")
+    for point in places.tolist():
+        try:
+            structure.require_on_member(f"the point {place_name(point)}", tuple(point))
+        except ValueError as error:
+            raise InputError(f"{structure.id}: {error}") from None
+    return places
+
+
+def place_name(point: Sequence[float] | Array) -> str:
+    return ", ".join(f"{along:g}" for along in point) + " m"
+
+
+def writing(pieces: Iterable[Fields], path: Path) -> Iterator[Fields]:
+    """Pass the pieces on while writing them as one CSV file, which appears only once it is complete."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("wb", buffering=0) as file:
+            for piece in pieces:
+                step = ROWS_AT_ONCE // len(piece.points)
+                for start in range(0, piece.time.size, step):
+                    piece.table(slice(start, start + step)).write_csv(file, include_header=not file.tell())
+                yield piece
+        partial.replace(path)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}; choose a file that can be written") from None
+    finally:
+        if partial.exists():
+            partial.unlink()
+
+
+def write_fields(fields: Fields, path: str | Path) -> None:
+    """Write a CSV file with one row for each time and point; a value that cannot be known is blank."""
+    list(writing([fields], Path(path)))
