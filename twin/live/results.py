@@ -59,6 +59,14 @@ class StoredResult:
     revision: int = 1
     id: int = 0  # rises in the order of storing
 
+    @property
+    def summary(self) -> str:
+        found, again = self.identification, f" (revision {self.revision})" if self.revision > 1 else ""
+        if (estimate := found.stiffness) is None:
+            return f"{self.window}{again}: refused. {' '.join(found.reasons)}"
+        value = f"{estimate.name} = {estimate.value:.5g} ± {estimate.std:.2g} {estimate.unit}"
+        return f"{self.window}{again}: {found.status}, {value}."
+
     def as_json(self) -> dict[str, Any]:
         return {
             "start": iso_time(self.window.start),

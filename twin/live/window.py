@@ -24,5 +24,9 @@ class Window:
         return f"{self.structure} {iso_time(self.start)} to {iso_time(self.end)}"
 
 
+def utc(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
+
+
 def iso_time(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).isoformat().replace("+00:00", "Z")
+    return utc(seconds).isoformat().replace("+00:00", "Z")
