@@ -1,5 +1,204 @@
-"""Commands: health."""
+"""Commands: trend, baseline, alarms, acknowledge, test-alarm and report."""
+
+import json
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from twin.cli.options import AsJson, SitePath, StructureId
+from twin_ingest.errors import InputError, NoAnswerError
+
+if TYPE_CHECKING:
+    from twin.health.baselines import Baseline
+    from twin.health.site_health import Health
+
 commands = typer.Typer()
+baseline = typer.Typer(help="Set and list the baselines that changes are judged against.", no_args_is_help=True)
+commands.add_typer(baseline, name="baseline")
+
+
+def _date(text: str) -> datetime:
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise typer.BadParameter("write a date such as 2025-01-31, or 2025-01-31T12:00Z") from None
+    return moment.replace(tzinfo=moment.tzinfo or UTC)
+
+
+From = typer.Option("--from", parser=_date, metavar="DATE", help="The period's start, in UTC unless it says otherwise.")
+To = typer.Option("--to", parser=_date, metavar="DATE", help="The period ends before this.")
+
+
+@commands.command()
+def trend(
+    series: Annotated[Path, typer.Argument(help="A table of time, stiffness or frequency, and temperature.")],
+    baseline_until: Annotated[
+        datetime, typer.Option(parser=_date, metavar="DATE", help="The baseline ends before it.")
+    ],
+    threshold: Annotated[float, typer.Option(help="The lasting relative change that raises an alarm.")] = 0.005,
+    persistence: Annotated[str, typer.Option(help="How long it must last.")] = "12 h",
+    as_json: AsJson = False,
+) -> None:
+    """Find lasting changes of stiffness in a table, corrected for temperature."""
+    from twin.documents import validated
+    from twin.health.settings import AlarmSettings
+    from twin.health.trend import read_series, trend
+    from twin.health.wording import RELATIVE, shown, shown_time
+    from twin.live.window import iso_time
+
+    stated = {"stiffness_change": threshold} | ({} if persistence == "12 h" else {"persistence": persistence})
+    settings = validated(AlarmSettings, stated, "--threshold or --persistence")
+    found = trend(read_series(series), baseline_until=baseline_until, settings=settings)
+    if as_json:
+        alarms = [
+            {"start": iso_time(one.start), "end": one.end and iso_time(one.end), "change": one.change}
+            for one in found.alarms
+        ]
+        print(json.dumps({"alarms": alarms, "baseline": found.reference.model_dump()}))
+        return
+    print(f"Baseline: {found.reference.description}")
+    rows = [
+        (shown_time(one.start), shown_time(one.end) if one.end else "stands", shown(one.change, RELATIVE))
+        for one in found.alarms
+    ]
+    _print_table(("Raised", "Ended", "Latest change"), rows, "No lasting change was found after the baseline.")
+
+
+@baseline.command("set")
+def set_baseline(
+    site: SitePath,
+    structure_id: StructureId,
+    name: Annotated[str, typer.Argument(help='Such as "commissioning".')],
+    start: Annotated[datetime | None, From] = None,
+    end: Annotated[datetime | None, To] = None,
+) -> None:
+    """Learn stiffness against temperature, and the sensors' tare, from a period (by default all results)."""
+    with _health(site) as health:
+        period = (start.timestamp() if start else -math.inf, end.timestamp() if end else math.inf)
+        learned = health.set_baseline(structure_id, name, start=period[0], end=period[1])
+    _print_baselines([learned])
+    print(learned.overall.description)
+
+
+@baseline.command("list")
+def list_baselines(site: SitePath, structure_id: StructureId, as_json: AsJson = False) -> None:
+    """List a structure's baselines. The first is in force."""
+    with _health(site) as health:
+        found = health.baselines.history(health.site.structure(structure_id).id)
+    if as_json:
+        print(json.dumps([one.as_json() for one in found]))
+    else:
+        _print_baselines(found)
+
+
+@commands.command()
+def alarms(
+    site: SitePath,
+    structure_id: Annotated[str | None, typer.Argument(help="One structure; by default all.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Also those that ended and were acknowledged.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """List the alarms that stand or are not acknowledged."""
+    from twin.health.wording import shown_time
+
+    with _health(site) as health:
+        wanted = [health.site.structure(structure_id).id] if structure_id else health.site.structures
+        found = health.alarms.history(structure_id) if everything else health.alarms.pending()
+    found = [alarm for alarm in found if alarm.structure in wanted]
+    if as_json:
+        print(json.dumps([alarm.as_json() for alarm in found]))
+        return
+    rows = [
+        (
+            *(str(alarm.id), alarm.structure, alarm.summary, shown_time(alarm.start)),
+            *(shown_time(alarm.end) if alarm.end else "stands", alarm.acknowledged_by or "nobody"),
+        )
+        for alarm in found
+    ]
+    _print_table(("No.", "Structure", "Alarm", "Raised", "Ended", "Acknowledged by"), rows, "There are no such alarms.")
+
+
+@commands.command()
+def acknowledge(
+    site: SitePath,
+    number: Annotated[int, typer.Argument(help="The alarm's number in `twin alarms`.")],
+    name: Annotated[str, typer.Option(help="Who acknowledges it.")],
+    note: Annotated[str, typer.Option(help="What was found, or will be done.")] = "",
+) -> None:
+    """Acknowledge an alarm, with the others of its incident."""
+    with _health(site) as health:
+        for alarm in health.alarms.acknowledge(number, name=name, note=note):
+            print(f"Acknowledged no. {alarm.id}: {alarm.summary}")
+
+
+@commands.command("test-alarm")
+def send_test_alarm(site: SitePath) -> None:
+    """Send a test notification to every destination."""
+    with _health(site) as health:
+        taken = health.send_test_alarm()
+    for destination in filter(taken.get, taken):
+        print(f"Delivered to {destination}")
+    if failed := [destination for destination in taken if not taken[destination]]:
+        raise NoAnswerError(f"not delivered to {', '.join(failed)}; check TWIN_NOTIFICATIONS__URLS and the network")
+
+
+@commands.command()
+def report(
+    site: SitePath,
+    structure_id: StructureId,
+    start: Annotated[datetime, From],
+    end: Annotated[datetime, To],
+    out: Annotated[Path | None, typer.Option(help="The page; its tables go beside it. Named after the period.")] = None,
+) -> None:
+    """Write a printable HTML report, and its tables as CSV."""
+    from twin.report import report
+
+    with _health(site) as health:
+        written = report(health, structure_id, start=start.timestamp(), end=end.timestamp())
+    out = out or Path(f"{structure_id}-{start:%Y-%m-%d}-{end:%Y-%m-%d}.html")
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{out}: a report is a web page; end its name in .html")
+    try:
+        out.write_bytes(written.html)
+        for name, content in written.tables.items():
+            out.with_name(f"{out.stem}-{name}.csv").write_bytes(content)
+    except OSError as error:
+        raise InputError(f"{error.filename}: {error.strerror}; give another --out") from None
+    print(f"Wrote {out}, and {len(written.tables)} tables as {out.with_name(out.stem)}-*.csv")
+
+
+@contextmanager
+def _health(site_path: Path) -> Iterator["Health"]:
+    from twin.health.site_health import Health
+    from twin.live.site import load_site
+
+    site = load_site(site_path)
+    with site.open_state() as state:
+        yield Health(site, state)
+
+
+def _print_baselines(baselines: list["Baseline"]) -> None:
+    from twin.health.wording import shown_time
+
+    rows = [
+        (one.name, shown_time(one.start), shown_time(one.end), f"{one.results:,}", ", ".join(one.tare) or "none")
+        for one in baselines
+    ]
+    _print_table(("Name", "From", "To", "Results", "Tared sensors"), rows, "No baseline is set.")
+
+
+def _print_table(headings: Iterable[str], rows: list[tuple[str, ...]], if_empty: str) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(*headings, box=box.SIMPLE_HEAD)
+    for row in rows:
+        table.add_row(*map(Text, row))
+    Console().print(table if rows else if_empty)

@@ -7,16 +7,18 @@ from pydantic import Field, SecretStr
 from twin.documents import Table
 from twin.units import Duration
 
-LASTING_CHANGE = 0.005
-
 
 class AlarmSettings(Table):
-    stiffness_change: float = Field(LASTING_CHANGE, gt=0, lt=1)  # relative, of either sign, at equal temperature
+    stiffness_change: float = Field(0.005, gt=0, lt=1)  # relative, of either sign, at equal temperature
     zone_change: float = Field(0.03, gt=0, lt=1)
+    sudden_loss: float = Field(0.1, gt=0, lt=1)  # raises an alarm after three results, however short the time
     persistence: Annotated[Duration, Field(ge=0)] = 12 * 3600.0  # how long a change of stiffness must last
     quiet: Annotated[Duration, Field(gt=0)] = 600.0  # how long a response must stay clear of its limit to end an alarm
-    silence: Annotated[Duration, Field(gt=0)] = 120.0  # how long a sensor may send nothing
+    silence: Annotated[Duration, Field(gt=0)] = 300.0  # how long a sensor may send nothing
     refusals: int = Field(3, ge=1, strict=True)  # windows in a row that are refused, or show a sensor's fault
+
+    def threshold(self, zone: int | None) -> float:
+        return self.stiffness_change if zone is None else self.zone_change
 
 
 class NotificationSettings(Table):

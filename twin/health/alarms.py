@@ -1,0 +1,142 @@
+"""Stored alarms, gathered into incidents so that one cause sends one notification."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import astuple, fields, replace
+from time import time
+
+from twin.health.alarm import Alarm, Family
+from twin.health.outbox import Outbox
+from twin.health.series import DAY, HOUR
+from twin.health.wording import moment, shown_time
+from twin.live.site import Site
+from twin.live.state import Schema, State
+from twin_ingest.errors import InputError
+
+LONGEST_NAME, LONGEST_NOTE = 100, 2000
+# How long after an unacknowledged alarm another of its family is taken for the same incident.
+INCIDENT: dict[Family, float] = {"change": 3 * DAY, "limit": 60.0, "instrument": HOUR}
+
+SCHEMA = Schema(
+    "alarms",
+    (
+        """CREATE TABLE alarms (
+            structure TEXT NOT NULL, kind TEXT NOT NULL, subject TEXT NOT NULL, start REAL NOT NULL,
+            title TEXT NOT NULL, context TEXT NOT NULL, end REAL, value REAL, "limit" REAL, unit TEXT NOT NULL,
+            grave INTEGER NOT NULL, samples_from REAL, samples_until REAL, last_seen REAL,
+            id INTEGER PRIMARY KEY, incident INTEGER NOT NULL, notified INTEGER NOT NULL,
+            acknowledged_at REAL, acknowledged_by TEXT, acknowledged_value REAL, note TEXT NOT NULL)""",
+        "CREATE INDEX alarms_by_time ON alarms (structure, start)",
+        "CREATE UNIQUE INDEX alarms_standing ON alarms (structure, kind, subject) WHERE end IS NULL",
+        "CREATE INDEX alarms_pending ON alarms (structure) WHERE end IS NULL OR acknowledged_at IS NULL",
+    ),
+)
+_NAMES = [field.name for field in fields(Alarm)]
+_COLUMNS = ", ".join(f'"{name}"' for name in _NAMES)
+
+
+class Alarms:
+    def __init__(self, site: Site, state: State) -> None:
+        state.require(SCHEMA)
+        self._site, self._state = site, state
+        self._outbox = Outbox(state)
+
+    def history(self, structure: str | None = None, *, start: float = -math.inf, end: float = math.inf) -> list[Alarm]:
+        """The alarms that stood at some time of a period, newest first."""
+        period = "start < ? AND (end IS NULL OR end >= ?)"
+        if structure is None:
+            return self._select(period, end, start)
+        return self._select(f"structure = ? AND {period}", structure, end, start)
+
+    def pending(self) -> list[Alarm]:
+        """The fleet's alarms that stand, or that nobody has acknowledged."""
+        return self._select("end IS NULL OR acknowledged_at IS NULL")
+
+    def standing(self, structure: str | None = None) -> list[Alarm]:
+        return self._select("end IS NULL AND structure = ?", structure) if structure else self._select("end IS NULL")
+
+    def latest(self, structure: str, kind: str, subject: str) -> Alarm | None:
+        return next(
+            iter(self._select("(structure, kind, subject) = (?, ?, ?)", structure, kind, subject, most=1)), None
+        )
+
+    def get(self, alarm_id: int) -> Alarm:
+        if not (found := self._select("id = ?", float(alarm_id))):  # a float cannot overflow SQLite
+            raise InputError(f"{self._site.path}: has no alarm no. {alarm_id}; `twin alarms` lists them")
+        return found[0]
+
+    def acknowledge(self, alarm_id: int, *, name: str, note: str = "") -> list[Alarm]:
+        """Acknowledge an alarm with the rest of its incident, and return them. They stand until their cause ends."""
+        if not 0 < len(name.strip()) <= LONGEST_NAME or len(note) > LONGEST_NOTE:
+            raise InputError(f"give a name of 1 to {LONGEST_NAME} characters, and a note of at most {LONGEST_NOTE:,}")
+        with self._state.transaction() as database:
+            alarm = self.get(alarm_id)
+            if alarm.acknowledged_at is not None:
+                raise InputError(
+                    f"alarm no. {alarm_id} was already acknowledged at {shown_time(alarm.acknowledged_at)}"
+                )
+            changed = database.execute(
+                """UPDATE alarms SET acknowledged_at = ?, acknowledged_by = ?, note = ?, acknowledged_value = value
+                WHERE structure = ? AND incident = ? AND acknowledged_at IS NULL RETURNING id""",
+                (time(), name.strip(), note.strip(), alarm.structure, alarm.incident),
+            ).fetchall()
+            return [self.get(changed_id) for (changed_id,) in changed]
+
+    def save(self, alarms: Iterable[Alarm]) -> None:
+        """Store one structure's new alarms (id 0) and changed ones, together with the notification that they need."""
+        if not (alarms := sorted(alarms, key=lambda alarm: (not alarm.id, alarm.start, not alarm.grave))):
+            return
+        for alarm in alarms:
+            self._keep_samples(alarm)
+        with self._state.transaction():
+            saved = [self._update(alarm) if alarm.id else self._insert(alarm) for alarm in alarms]
+            # A change that had ended before it was found is history, and wakes nobody.
+            news = [alarm.incident for alarm, tell in saved if tell and (alarm.family == "limit" or alarm.end is None)]
+            for incident in dict.fromkeys(news):
+                self._notify([alarm for alarm, _ in saved if alarm.incident == incident])
+
+    def _insert(self, alarm: Alarm) -> tuple[Alarm, bool]:
+        """The stored alarm, and whether it is news."""
+        recent = "structure = ? AND start BETWEEN ? AND ? AND acknowledged_at IS NULL"
+        others = self._select(recent, alarm.structure, alarm.start - INCIDENT[alarm.family], alarm.start + 60)
+        kin = [other for other in others if other.family == alarm.family]
+        told = [other for other in kin if other.notified]
+        [(new_id,)] = self._state.query("SELECT coalesce(max(id), 0) + 1 FROM alarms")
+        alarm = replace(alarm, id=new_id, incident=kin[0].incident if kin else new_id, notified=bool(told))
+        self._state.query(f"INSERT INTO alarms ({_COLUMNS}) VALUES ({', '.join('?' * len(_NAMES))})", astuple(alarm))
+        return alarm, not told or (alarm.grave and not any(other.grave for other in told))
+
+    def _update(self, alarm: Alarm) -> tuple[Alarm, bool]:
+        """Leaves the acknowledgement alone, which may have come since the alarm was read."""
+        stored = self.get(alarm.id)
+        known = stored.acknowledged_value
+        doubled = bool(known and alarm.value and abs(alarm.value) >= 2 * abs(known))
+        self._state.query(
+            """UPDATE alarms SET title = ?, context = ?, end = ?, value = ?, grave = grave OR ?,
+            samples_until = ?, last_seen = ?, acknowledged_value = ? WHERE id = ?""",
+            (
+                *(alarm.title, alarm.context, alarm.end, alarm.value, alarm.grave),
+                *(alarm.samples_until, alarm.last_seen, alarm.value if doubled else known, alarm.id),
+            ),
+        )
+        return alarm, doubled or (alarm.grave and not stored.grave)
+
+    def _keep_samples(self, alarm: Alarm) -> None:
+        if alarm.samples_from is None or alarm.samples_until is None:
+            return
+        if not alarm.id or self.get(alarm.id).samples_until != alarm.samples_until:
+            self._site.open_samples().keep(alarm.structure, moment(alarm.samples_from), moment(alarm.samples_until))
+
+    def _notify(self, alarms: list[Alarm]) -> None:
+        first = alarms[0]
+        self._state.query(
+            "UPDATE alarms SET notified = 1 WHERE (structure, incident) = (?, ?)", (first.structure, first.incident)
+        )
+        name = self._site.structure(first.structure).title
+        lines = [f"{alarm.summary}, at {shown_time(alarm.start)} (alarm no. {alarm.id})." for alarm in alarms]
+        title = f"{'Structural' if first.structural else 'Instrument'} alarm: {name}"
+        self._outbox.add(title, "\n".join(filter(None, [*lines, first.context])), structural=first.structural)
+
+    def _select(self, condition: str, *parameters: object, most: int = -1) -> list[Alarm]:
+        sql = f"SELECT {_COLUMNS} FROM alarms WHERE {condition} ORDER BY +start DESC, id DESC LIMIT {most}"
+        return [Alarm(*row) for row in self._state.query(sql, parameters)]

@@ -1,0 +1,70 @@
+"""A structure's state at a glance. None of the states says that it is safe: stiffness is not strength."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from twin.health.alarm import Alarm
+from twin.structure import Structure
+
+# Worst first. "review": an alarm has ended that nobody has acknowledged.
+StructuralState = Literal["alarm", "review", "acknowledged", "unknown", "no change"]
+InstrumentState = Literal["alarm", "no data", "stale", "acknowledged", "degraded", "ok"]
+
+
+@dataclass(frozen=True)
+class Condition:
+    structure: Structure
+    structural: StructuralState
+    structural_reason: str
+    instruments: InstrumentState
+    instruments_reason: str
+    sample_time: float | None  # Unix seconds of the newest sample
+    result_time: float | None  # the end of the newest window
+    status: str | None  # of that window
+    stiffness: float | None  # of the newest window that gave one
+    baseline: str | None  # its name
+    change: float | None  # relative to the baseline, at equal temperature
+    sparkline: tuple[float, ...]  # relative changes, oldest first
+    sparkline_label: str
+    alarms: tuple[Alarm, ...]  # those that stand or are not acknowledged
+
+    @property
+    def rank(self) -> tuple[bool, int, int, str]:
+        """Sorts the worst first: structural alarms, then instruments in trouble, then the rest."""
+        structural, instruments = get_args(StructuralState), get_args(InstrumentState)
+        order = structural.index(self.structural), instruments.index(self.instruments)
+        calm = self.structural in ("unknown", "no change")
+        return calm, *(order[::-1] if calm else order), self.structure.id
+
+
+def structural_state(alarms: list[Alarm], unknown_because: str | None) -> tuple[StructuralState, str]:
+    structural = [alarm for alarm in alarms if alarm.structural]
+    unseen = [alarm for alarm in structural if alarm.acknowledged_at is None]
+    if standing := [alarm for alarm in unseen if alarm.end is None]:
+        return "alarm", _listed(standing)
+    if unseen:
+        return "review", _listed(unseen)
+    if structural:
+        return "acknowledged", _listed(structural)
+    if unknown_because:
+        return "unknown", unknown_because
+    return "no change", "No lasting change of stiffness against the baseline"
+
+
+def instrument_state(
+    alarms: list[Alarm], *, sampled: bool, stale_because: str | None, degraded_because: str | None
+) -> tuple[InstrumentState, str]:
+    standing = [alarm for alarm in alarms if not alarm.structural and alarm.end is None]
+    if unseen := [alarm for alarm in standing if alarm.acknowledged_at is None]:
+        return "alarm", _listed(unseen)
+    if not sampled:
+        return "no data", stale_because or "No sample has arrived"
+    if stale_because:
+        return "stale", stale_because
+    if standing:
+        return "acknowledged", _listed(standing)
+    return ("degraded", degraded_because) if degraded_because else ("ok", "Every sensor is sending")
+
+
+def _listed(alarms: list[Alarm]) -> str:
+    return alarms[0].summary + (f", and {len(alarms) - 1} more" if len(alarms) > 1 else "")

@@ -1,0 +1,168 @@
+"""Alarms that follow from stored results: changes of stiffness, faulty sensors and refusals."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from twin.health.alarm import CHANGES, Alarm, Kind
+from twin.health.alarms import Alarms
+from twin.health.baselines import Baseline, Baselines, judged_series
+from twin.health.changes import Change, find_changes
+from twin.health.readouts import Readouts
+from twin.health.reference import Comparison, Reference, compare
+from twin.health.series import Series
+from twin.health.wording import RELATIVE
+from twin.live import results
+from twin.live.results import Results, StoredResult
+from twin.live.site import Site
+from twin.live.state import State
+from twin.structure import Structure
+
+SPARE_RESULTS = 20  # read beyond a reference's memory, for medians that reach back over a gap
+FAULTS = {
+    "dead": "shows no signal",
+    "spikes": "has spikes",
+    "clipped": "is clipped",
+    "inverted": "has the wrong sign",
+    "scale": "has the wrong scale",
+    "clock": "has a wrong clock",
+    "unrelated": "does not move with the structure",
+}
+
+
+class Judge:
+    def __init__(self, site: Site, state: State) -> None:
+        self._site, self._settings = site, site.alarms
+        self._results, self._baselines = Results(state), Baselines(state)
+        self._alarms, self._readouts = Alarms(site, state), Readouts(state)
+
+    def judge(self, structure: Structure, since: float) -> None:
+        """Take in the results whose windows end at or after `since`. Doing so twice changes nothing."""
+        recent = self._results.history(structure.id, last=self._settings.refusals + SPARE_RESULTS // 4)
+        if not recent:
+            return
+        baseline = self._baselines.current(structure.id)
+        self._alarms.save(self._instruments(structure, recent, baseline))
+        if baseline and baseline.fits(structure):
+            self._stiffness(structure, baseline, since)
+
+    def end_changes(self, structure: Structure) -> None:
+        """A new baseline ends the alarms that stood against the last one."""
+        standing = [alarm for alarm in self._alarms.standing(structure.id) if alarm.kind in CHANGES]
+        if latest := self._results.latest(structure.id):
+            ended = "It was ended by a new baseline."
+            self._alarms.save(replace(one, end=latest.window.end, context=f"{one.context} {ended}") for one in standing)
+        self._readouts.clear(structure.id)
+
+    def _stiffness(self, structure: Structure, baseline: Baseline, since: float) -> None:
+        since = max(since, baseline.start)
+        memory = self._settings.persistence + max(one.memory for one in (baseline.overall, *baseline.zones))
+        spare = self._results.series(structure.id, until=since - memory, last=SPARE_RESULTS).end
+        stored = self._results.series(structure.id, after=(spare[0] if spare.size else since - memory) - 1)
+        after = max(math.nextafter(since, -math.inf), baseline.end)
+        alarms = []
+        for zone, reference in [(None, baseline.overall), *enumerate(baseline.zones)]:
+            series = judged_series(stored, zone)
+            if series.time.size:
+                comparison = compare(reference, series)
+                alarms += self._changes(structure, zone, reference, series, comparison, stored, after)
+                if zone is None:
+                    self._readouts.add(structure.id, comparison, since)
+        self._alarms.save(alarms)
+
+    def _changes(
+        self,
+        structure: Structure,
+        zone: int | None,
+        reference: Reference,
+        series: Series,
+        comparison: Comparison,
+        stored: results.Series,
+        after: float,
+    ) -> list[Alarm]:
+        kind: Kind = "stiffness" if zone is None else "zone"
+        subject = "" if zone is None else str(zone + 1)
+        last = self._alarms.latest(structure.id, kind, subject)
+        standing = Change(last.start, None, last.value or 0, last.limit or 0) if last and last.end is None else None
+        # Late results count towards later medians, but never undo an alarm that people have been told of.
+        after = max(after, last.end or last.start) if last else after
+        threshold = self._settings.threshold(zone)
+        alarms = []
+        for change in find_changes(comparison, self._settings, threshold=threshold, after=after, standing=standing):
+            if last and standing and change.start == standing.start:
+                alarm = last
+            else:
+                alarm = Alarm(
+                    *(structure.id, kind, subject, change.start, _title(structure, zone, change)),
+                    context=self._context(structure, reference, series[series.time <= change.start]),
+                    limit=change.limit,
+                    unit=RELATIVE,
+                    samples_from=float(stored.start[np.searchsorted(stored.end, change.start)]),
+                    samples_until=change.start,
+                )
+            grave = zone is None and change.change <= -self._settings.sudden_loss
+            alarms.append(replace(alarm, end=change.end, value=change.change, grave=grave))
+        return alarms
+
+    def _context(self, structure: Structure, reference: Reference, series: Series) -> str:
+        """Whether the weather or a sensor could explain a change."""
+        troubles = [alarm.title for alarm in self._alarms.standing(structure.id) if not alarm.structural]
+        instruments = f"Instrument alarms stand too: {'; '.join(troubles)}." if troubles else "No sensor is in alarm."
+        return f"{_weather(reference, series)} {instruments} Added mass reads as lost stiffness."
+
+    def _instruments(self, structure: Structure, recent: list[StoredResult], baseline: Baseline | None) -> list[Alarm]:
+        """Raised when each of the last few scheduled windows shows the trouble, and ended when none does."""
+        scheduled = [result for result in recent if result.window.trigger == "schedule"][-self._settings.refusals :]
+        each = [_troubles(result) for result in scheduled]
+        lasting = {key: alarm for key, alarm in each[-1].items() if all(key in one for one in each)} if each else {}
+        raised = lasting if len(each) == self._settings.refusals else {}
+        seen = {key for one in each for key in one}
+        now = recent[-1].window.end
+        if baseline and not baseline.fits(structure):
+            context = "The member has changed in the structure file, so stiffness is not judged. Set a new baseline."
+            raised["baseline", ""] = Alarm(structure.id, "baseline", "", now, "The baseline is out of date", context)
+        standing = {
+            (alarm.kind, alarm.subject): alarm
+            for alarm in self._alarms.standing(structure.id)
+            if alarm.kind in ("faulty", "refusals", "baseline")
+        }
+        ended = [replace(alarm, end=now) for key, alarm in standing.items() if key not in seen and key not in raised]
+        return ended + [alarm for key, alarm in raised.items() if key not in standing]
+
+
+def _troubles(result: StoredResult) -> dict[tuple[Kind, str], Alarm]:
+    found, window = result.identification, result.window
+    titles: dict[tuple[Kind, str], str] = {
+        ("faulty", sensor.id): f"Sensor {sensor.id} {FAULTS.get(sensor.fault, 'is faulty')}"
+        for sensor in found.sensors
+        if sensor.fault != "missing"  # that is the silence alarm's
+    }
+    if found.status == "refused":
+        titles["refusals", ""] = "Window after window gives no stiffness"
+    context = " ".join(found.reasons)
+    return {
+        key: Alarm(
+            window.structure, *key, window.end, title, context, samples_from=window.start, samples_until=window.end
+        )
+        for key, title in titles.items()
+    }
+
+
+def _title(structure: Structure, zone: int | None, change: Change) -> str:
+    moved = f"{structure.member.stiffness_name} has {'fallen' if change.limit < 0 else 'risen'}"
+    if zone is None or structure.beam is None:
+        return moved[0].upper() + moved[1:]
+    length = structure.beam.length / structure.beam.zones
+    return f"{moved} in zone {zone + 1} ({zone * length:.3g} to {(zone + 1) * length:.3g} m)"
+
+
+def _weather(reference: Reference, series: Series) -> str:
+    if not (thermal := reference.thermal):
+        return "The baseline has no temperatures, so weather may explain it."
+    if math.isnan(core := thermal.core(series)[-1]):
+        return "The latest window has no temperature."
+    place = "within" if thermal.coldest <= core <= thermal.warmest else "outside"
+    frost = "frost is possible" if core < thermal.knee + 1 else "there is no frost"
+    seen = f"{thermal.coldest:.1f} to {thermal.warmest:.1f} °C"
+    return f"The member is at {core:.1f} °C, {place} the baseline's {seen}, and {frost}."

@@ -1,0 +1,111 @@
+"""The fleet, worst first, in a few queries for each structure."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from itertools import islice
+
+import numpy as np
+
+from twin.health.alarm import Alarm
+from twin.health.alarms import Alarms
+from twin.health.baselines import Baseline, Baselines
+from twin.health.condition import Condition, instrument_state, structural_state
+from twin.health.readouts import Readouts
+from twin.health.silence import silent_sensors
+from twin.health.wording import shown_time
+from twin.live.results import Results
+from twin.live.site import Site
+from twin.live.state import State
+from twin.structure import Structure
+from twin_ingest.errors import NoAnswerError
+from twin_ingest.status import Extent
+
+RECENT_RESULTS = 48
+MISSED_WINDOWS = 3  # after which the last result is stale
+
+
+class Overview:
+    """One look at the stores."""
+
+    def __init__(self, site: Site, state: State, now: float) -> None:
+        self._site, self._now = site, now
+        self._results, self._baselines = Results(state), Baselines(state)
+        self._readouts = Readouts(state).fleet()
+        self._alarms: dict[str, list[Alarm]] = defaultdict(list)
+        for alarm in Alarms(site, state).pending():
+            self._alarms[alarm.structure].append(alarm)
+        self._extents: Mapping[str, Mapping[str, Extent]] = {}
+        self._unreadable = None
+        try:
+            self._extents = site.open_samples().fleet_extents()
+        except NoAnswerError as error:
+            self._unreadable = str(error)
+
+    def conditions(self, structures: Iterable[Structure]) -> list[Condition]:
+        return sorted(map(self._condition, structures), key=lambda condition: condition.rank)
+
+    def _condition(self, structure: Structure) -> Condition:
+        alarms, extents = self._alarms[structure.id], self._extents.get(structure.id, {})
+        baseline, latest = self._baselines.current(structure.id), self._results.latest(structure.id)
+        readouts = self._readouts.get(structure.id, []) if baseline and baseline.fits(structure) else []
+        recent = self._results.series(structure.id, last=RECENT_RESULTS).stiffness
+        recent = recent[~np.isnan(recent)]
+        found = latest and latest.identification
+        overdue = latest and self._overdue(structure, latest.window.end)
+        stale = self._unreadable or (self._silence(structure, extents) if extents else None) or overdue
+        degraded = " ".join([f"The last window was {found.status}.", *found.reasons]) if found else None
+        instruments = instrument_state(
+            alarms,
+            sampled=bool(extents),
+            stale_because=stale,
+            degraded_because=degraded if found and found.status != "accepted" else None,
+        )
+        return Condition(
+            structure,
+            *structural_state(alarms, self._unknown(structure, baseline, readouts, extents)),
+            *instruments,
+            sample_time=max((extent.latest.timestamp() for extent in extents.values()), default=None),
+            result_time=latest.window.end if latest else None,
+            status=found.status if found else None,
+            stiffness=float(recent[-1]) if recent.size else None,
+            baseline=baseline.name if baseline else None,
+            change=readouts[-1][1] if readouts else None,
+            sparkline=tuple(daily)
+            if len(daily := [c for _, c in readouts if c is not None]) > 2
+            else _about_median(recent),
+            sparkline_label="Corrected change, daily" if len(daily) > 2 else "Latest results, uncorrected",
+            alarms=tuple(alarms),
+        )
+
+    def _unknown(
+        self,
+        structure: Structure,
+        baseline: Baseline | None,
+        readouts: list[tuple[float, float | None]],
+        extents: Mapping[str, Extent],
+    ) -> str | None:
+        if baseline is None:
+            return "No baseline is set"
+        if not baseline.fits(structure):
+            return "The member has changed in the structure file; set a new baseline"
+        if not readouts:
+            return "No result has been judged against the baseline"
+        time, change = readouts[-1]
+        moving = {sensor.id for sensor in structure.sensors if sensor.senses_motion}
+        silent = silent_sensors(structure, extents, now=self._now, silence=self._site.alarms.silence)
+        if self._overdue(structure, time) or moving <= silent.keys():
+            return f"Stiffness was last judged at {shown_time(time)}"
+        return "Too few recent results have a temperature" if change is None else None
+
+    def _silence(self, structure: Structure, extents: Mapping[str, Extent]) -> str | None:
+        silent = silent_sensors(structure, extents, now=self._now, silence=self._site.alarms.silence)
+        return f"No recent samples from {', '.join(silent)}" if silent else None
+
+    def _overdue(self, structure: Structure, time: float) -> str | None:
+        schedule = self._site.schedule.of(structure.id)
+        due = next(islice(schedule.ends(time), MISSED_WINDOWS - 1, None), np.inf) + schedule.grace
+        return f"The last result is of {shown_time(time)}" if self._now > due else None
+
+
+def _about_median(stiffness: np.ndarray) -> tuple[float, ...]:
+    return tuple((stiffness / np.median(stiffness) - 1).tolist()) if stiffness.size else ()

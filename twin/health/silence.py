@@ -1,0 +1,48 @@
+"""Alarms for sensors that send nothing, and for an ingest that cannot take or pass on what they send."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+
+from twin.health.alarm import Alarm
+from twin.health.series import HOUR
+from twin.health.wording import shown_time
+from twin.structure import Structure
+from twin_ingest.status import Extent
+
+THERMOMETER_SILENCE = 2 * HOUR  # many report once an hour
+KEPT_BEFORE = 60.0  # seconds of samples before a silence
+
+
+def silent_sensors(
+    structure: Structure, extents: Mapping[str, Extent], *, now: float, silence: float
+) -> dict[str, float]:
+    """By sensor id, the time of its last sample: minus infinity if it never sent one."""
+    silent = {}
+    for sensor in structure.sensors:
+        latest = extents[sensor.id].latest.timestamp() if sensor.id in extents else -math.inf
+        if now - latest > (max(silence, THERMOMETER_SILENCE) if sensor.measures == "temperature" else silence):
+            silent[sensor.id] = latest
+    return silent
+
+
+def silence_alarms(structure: str, silent: Mapping[str, float], standing: list[Alarm], now: float) -> list[Alarm]:
+    """The alarms that begin or end."""
+    known = {alarm.subject: alarm for alarm in standing if alarm.kind == "silent"}
+    ended = [replace(alarm, end=now) for sensor, alarm in known.items() if sensor not in silent]
+    return ended + [_silent(structure, sensor, latest, now) for sensor, latest in silent.items() if sensor not in known]
+
+
+def ingest_alarms(structure: str, problems: tuple[str, ...], standing: list[Alarm], now: float) -> list[Alarm]:
+    known = [alarm for alarm in standing if alarm.kind == "ingest"]
+    if problems and not known:
+        return [Alarm(structure, "ingest", "", now, "Ingest has a problem", " ".join(problems))]
+    return [] if problems else [replace(alarm, end=now) for alarm in known]
+
+
+def _silent(structure: str, sensor: str, latest: float, now: float) -> Alarm:
+    alarm = Alarm(structure, "silent", sensor, now, f"Sensor {sensor} is silent", "It has never sent a sample.")
+    if math.isinf(latest):
+        return alarm
+    context = f"The last sample of {sensor} is of {shown_time(latest)}. Check its power, link and clock."
+    return replace(alarm, context=context, samples_from=latest - KEPT_BEFORE, samples_until=latest + 1)

@@ -1,0 +1,93 @@
+"""What the dashboard, the report and the commands ask about a site's health."""
+
+import math
+from time import time
+
+from twin.health.alarm import Alarm
+from twin.health.alarms import Alarms
+from twin.health.baselines import Baseline, Baselines
+from twin.health.condition import Condition
+from twin.health.history import Fatigue, History, fatigue, history
+from twin.health.outbox import Outbox, destinations
+from twin.health.overview import Overview
+from twin.health.tallies import Tallies, Tally
+from twin.health.wording import moment
+from twin.live.results import Results
+from twin.live.site import Site
+from twin.live.state import State
+from twin_ingest.errors import InputError
+from twin_ingest.record import Record
+
+
+class Health:
+    """Times are Unix seconds. Threads may share one."""
+
+    def __init__(self, site: Site, state: State) -> None:
+        self.site, self._state = site, state
+        self.alarms, self.baselines, self.results = Alarms(site, state), Baselines(state), Results(state)
+        self._tallies = Tallies(state)
+
+    def fleet(self) -> list[Condition]:
+        """Worst first."""
+        return Overview(self.site, self._state, time()).conditions(self.site.structures.values())
+
+    def condition(self, structure_id: str) -> Condition:
+        return Overview(self.site, self._state, time()).conditions([self.site.structure(structure_id)])[0]
+
+    def baseline(self, structure_id: str, *, before: float = math.inf) -> Baseline | None:
+        """The one to compare with, unless the member has since changed in the structure file."""
+        baseline = self.baselines.current(structure_id, before=before)
+        return baseline if baseline and baseline.fits(self.site.structure(structure_id)) else None
+
+    def set_baseline(
+        self, structure_id: str, name: str, *, start: float = -math.inf, end: float = math.inf
+    ) -> Baseline:
+        """Learn from the results of a period, and judge what follows against it. This ends standing changes."""
+        from twin.health.learning import learn_baseline
+
+        baseline = learn_baseline(self.site, self._state, self.site.structure(structure_id), name, start, end)
+        self.baselines.add(baseline)
+        return baseline
+
+    def history(self, structure_id: str, *, start: float = -math.inf, end: float = math.inf) -> History:
+        return self._histories(structure_id, [None], start, end)[0]
+
+    def zones(self, structure_id: str, *, start: float = -math.inf, end: float = math.inf) -> list[History]:
+        """One history for each zone from x = 0; none where the member is one zone."""
+        beam = self.site.structure(structure_id).beam
+        return self._histories(structure_id, list(range(beam.zones)), start, end) if beam and beam.zones > 1 else []
+
+    def tally(self, structure_id: str, *, start: float = -math.inf, end: float = math.inf) -> Tally:
+        """Envelopes, availability and comfort."""
+        return self._tallies.between(structure_id, start, end)
+
+    def fatigue(self, structure_id: str, *, start: float = -math.inf, end: float = math.inf) -> list[Fatigue]:
+        tally, details = self.tally(structure_id, start=start, end=end), self.site.structure(structure_id).details
+        return [fatigue(detail, tally.cycles.get(detail.id), tally.counted) for detail in details]
+
+    def frozen_samples(self, alarm: Alarm) -> Record:
+        """The raw samples that were kept with an alarm; no channels if it has none."""
+        if alarm.samples_from is None or alarm.samples_until is None:
+            return Record({})
+        return self.site.open_samples().window(alarm.structure, moment(alarm.samples_from), moment(alarm.samples_until))
+
+    def undelivered_since(self) -> float | None:
+        """When the oldest notification that still waits was written."""
+        return Outbox(self._state).oldest()
+
+    def send_test_alarm(self) -> dict[str, bool]:
+        """Send a message now, and say of each destination whether it took it."""
+        if not (found := destinations(self.site.notifications)):
+            raise InputError("no destination is set; put Apprise URLs in the variable TWIN_NOTIFICATIONS__URLS")
+        title, body = f"Test alarm: {self.site.name or self.site.path.name}", "This is a test. Alarms will arrive here."
+        return {destination.name: destination.send(title, body, structural=True) for destination in found}
+
+    def _histories(self, structure_id: str, zones: list[int | None], start: float, end: float) -> list[History]:
+        baseline, settings = self.baseline(structure_id, before=end), self.site.alarms
+        references = {None: baseline.overall, **dict(enumerate(baseline.zones))} if baseline else {}
+        memory = max((reference.memory for reference in references.values()), default=0)
+        stored = self.results.series(structure_id, after=start - memory, until=end)
+        return [
+            history(stored, references.get(zone), zone=zone, threshold=settings.threshold(zone), after=start)
+            for zone in zones
+        ]

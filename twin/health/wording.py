@@ -1,0 +1,36 @@
+"""Numbers and times as messages and reports show them."""
+
+from datetime import UTC, datetime
+
+RELATIVE = "1"
+DISPLAYED = {  # the factor and symbol with which people read an SI unit
+    RELATIVE: (100.0, "%"),
+    "m": (1e3, "mm"),
+    "m/s^2": (1.0, "m/s²"),
+    "N": (1e-3, "kN"),
+    "N/m": (1e-3, "kN/m"),
+    "N*m": (1e-3, "kN·m"),
+    "N*m/m": (1e-3, "kN·m/m"),
+    "N*m^2": (1e-6, "MN·m²"),
+    "Pa": (1e-6, "MPa"),
+}
+
+
+def shown(value: float, unit: str) -> str:
+    scale, symbol = DISPLAYED[unit]
+    if unit == RELATIVE:
+        return f"{value:+.2%}".replace("-", "−")
+    number = value * scale
+    return (f"{number:,.0f}" if abs(number) >= 1000 else f"{number:.4g}").replace("-", "−") + f" {symbol}"
+
+
+def shown_time(seconds: float) -> str:
+    return f"{moment(seconds):%Y-%m-%d %H:%M:%S} UTC"
+
+
+def shown_place(point: tuple[float, ...]) -> str:
+    return ", ".join(f"{axis} = {place:.3g} m" for axis, place in zip("xy", point, strict=False))
+
+
+def moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)

@@ -1,0 +1,49 @@
+"""One structure over one period, as a printable page and its tables."""
+
+import io
+import zipfile
+from dataclasses import dataclass
+
+import jinja2
+from plotly.offline import get_plotlyjs
+
+from twin.health.site_health import Health
+from twin.health.wording import shown_time
+from twin.live.results import installed_version
+from twin.report.facts import gather
+from twin.report.sections import headlines, sections
+
+__all__ = ["Report", "report"]
+
+
+@dataclass(frozen=True)
+class Report:
+    html: bytes  # needs no network
+    tables: dict[str, bytes]  # CSV in SI units, by name
+
+    def zipped(self) -> bytes:
+        archive = io.BytesIO()
+        with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as files:
+            files.writestr("report.html", self.html)
+            for name, content in self.tables.items():
+                files.writestr(f"{name}.csv", content)
+        return archive.getvalue()
+
+
+def report(health: Health, structure_id: str, *, start: float, end: float) -> Report:
+    """From `start` up to `end`, in Unix seconds. The same stored data gives the same bytes."""
+    facts = gather(health, structure_id, start, end)
+    parts = sections(facts)
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("twin.report", "."), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    page = templates.get_template("report.html.jinja").render(
+        structure=facts.structure,
+        site=health.site,
+        period=f"{shown_time(start)} to {shown_time(end)}".replace(" 00:00:00 UTC", " 00:00 UTC"),
+        headlines=headlines(facts),
+        sections=parts,
+        version=installed_version(),
+        plotly=get_plotlyjs(),
+    )
+    return Report(page.encode(), {table.name: table.csv() for part in parts for table in part.tables})

@@ -1,0 +1,49 @@
+"""What the report's numbers rest on."""
+
+from twin.health.baselines import Baseline
+from twin.health.series import HOUR
+from twin.health.wording import shown_time
+from twin.report.facts import Facts
+from twin.report.parts import Section
+from twin.structure import Structure
+
+
+def assumptions(facts: Facts) -> Section:
+    settings, uncertainty = facts.settings, facts.structure.member.mass_uncertainty
+    items = [
+        _member(facts.structure),
+        "Vibration gives stiffness over mass, so added mass reads as lost stiffness, and an error in the stated mass "
+        "passes in full into stiffness, moment and shear."
+        + (f" The mass is stated to within {uncertainty:.0%}." if uncertainty else ""),
+        *(_baseline(facts.baseline) if facts.baseline else []),
+        f"A change of more than {settings.stiffness_change:.2%} (in a zone, {settings.zone_change:.1%}) raises an "
+        f"alarm once it has lasted {settings.persistence / HOUR:.3g} h and stands out from the baseline's scatter.",
+        "Self-weight is calculated, not measured. Prestress, settlement and thermal restraint are not included.",
+        "Envelopes and stress ranges are best estimates from the sensors, with no margin. "
+        "Shear near a point load is the least certain.",
+        f"The member and sensors are those of the structure file with the digest {facts.structure.digest}.",
+    ]
+    return Section(
+        "Assumptions", "Stiffness is not strength. This report does not say that the structure is safe.", items=items
+    )
+
+
+def _member(structure: Structure) -> str:
+    if beam := structure.beam:
+        theory = "A Timoshenko" if beam.shear_stiffness else "An Euler-Bernoulli"
+        supports = ", ".join(f"{support.kind} at {support.x:g} m" for support in beam.supports) or "without supports"
+        return f"{theory} beam of {beam.length:g} m and {beam.mass:g} kg/m, {supports}."
+    size = f"{' by '.join(f'{span:g}' for span in structure.member.size)} m and {structure.member.mass:g} kg/m²"
+    if plate := structure.plate:
+        return (
+            f"A Kirchhoff-Love plate of {size}, with edges {', '.join(f'{edge} {held}' for edge, held in plate.edges)}."
+        )
+    return f"A membrane of {size}, held on all edges."
+
+
+def _baseline(baseline: Baseline) -> list[str]:
+    period = f"{shown_time(baseline.start)} to {shown_time(baseline.end)}"
+    return [
+        f"The baseline “{baseline.name}” rests on {baseline.results:,} results, from {period}.",
+        baseline.overall.description,
+    ]

@@ -1,0 +1,155 @@
+"""The report's plots, as Plotly's JSON. No text of a user's goes into them, since Plotly reads markup."""
+
+import numpy as np
+
+from twin.health.history import Fatigue
+from twin.health.tallies import Envelope
+from twin.health.wording import DISPLAYED
+from twin.report.facts import Facts
+from twin.report.parts import Figure
+from twin_ingest.record import Array
+
+MOST_POINTS = 1500
+INK, BLUE, PALE, RED, ORANGE = "#1c2733", "#1f5fa8", "#a9b6c4", "#b3261e", "#c9741c"
+WIDTH = 688  # pixels between the margins of A4 and Letter
+
+
+def stiffness_figure(facts: Facts) -> Figure:
+    member, history = facts.structure.member, facts.history
+    scale, unit = DISPLAYED[member.stiffness_unit]
+    traces = [_over_time(history.time, scale * history.stiffness, "As identified", PALE, dots=True)]
+    if not np.isnan(history.corrected).all() and facts.baseline and facts.baseline.overall.thermal:
+        traces.append(_over_time(history.time, scale * history.corrected, "Corrected", BLUE, dots=True))
+    return _figure(traces, _time_axis(facts), _axis(f"{member.stiffness_name} ({unit})"))
+
+
+def temperature_figure(facts: Facts) -> Figure:
+    trace = _over_time(facts.history.time, facts.history.temperature, "Temperature", ORANGE)
+    return _figure([trace], _time_axis(facts), _axis("Temperature (°C)"), height=150)
+
+
+def change_figure(facts: Facts) -> Figure:
+    history = facts.history
+    # Out of the baseline's weather the limit can grow far beyond anything plotted.
+    reach = 100 * max(2 * facts.settings.stiffness_change, 1.2 * np.nanmax(np.abs(history.change), initial=0))
+    raised = np.array([alarm.start for alarm in facts.alarms if alarm.kind == "stiffness"])
+    traces = [
+        _over_time(history.time, 100 * history.change, "Running median", BLUE),
+        _over_time(history.time, -100 * history.limit, "Loss that raises an alarm", RED, dash="dash"),
+    ]
+    if raised.size:
+        marks = _over_time(raised, 100 * np.interp(raised, history.time, history.change), "Alarm", RED, dots=True)
+        traces.append(marks | {"marker": {"color": RED, "size": 11, "symbol": "triangle-down"}})
+    return _figure(traces, _time_axis(facts), _axis("Change (%)") | {"range": [-reach, reach]})
+
+
+def zones_figure(facts: Facts) -> Figure:
+    time = np.unique(np.concatenate([zone.time for zone in facts.zones]))[:: _stride(facts.history.time)]
+    change = [100 * np.interp(time, zone.time, zone.change, np.nan, np.nan) for zone in facts.zones]
+    reach = max(100 * facts.settings.zone_change, float(np.nanmax(np.abs(change), initial=0)))
+    heatmap = {
+        "type": "heatmap",
+        "x": (1000 * time).tolist(),
+        "y": list(range(1, len(change) + 1)),
+        "z": [_numbers(row) for row in change],
+        "zmin": -reach,
+        "zmax": reach,
+        "colorscale": [[0, RED], [0.5, "#f4f5f7"], [1, BLUE]],
+        "colorbar": _colour_bar("%"),
+    }
+    return _figure([heatmap], _time_axis(facts), _axis("Zone") | {"dtick": 1}, height=120 + 14 * len(change))
+
+
+def envelope_figure(label: str, unit: str, points: Array, envelope: Envelope, limit: float | None) -> Figure:
+    scale, symbol = DISPLAYED[unit]
+    low, high, permanent = scale * np.array(envelope)
+    if points.shape[1] == 2:
+        peak = np.maximum(np.abs(permanent + low), np.abs(permanent + high))
+        contour = {"type": "contour", "x": _numbers(points[:, 0]), "y": _numbers(points[:, 1]), "z": _numbers(peak)}
+        colours = {"colorscale": [[0, "#f4f5f7"], [1, BLUE]], "colorbar": _colour_bar(symbol), "line": {"width": 0.3}}
+        plan = {"constrain": "domain", "showgrid": False}
+        return _figure([contour | colours], _axis("x (m)") | plan, _axis("y (m)") | plan | {"scaleanchor": "x"})
+    x = points[:, 0]
+    band = {"fill": "tonexty", "fillcolor": "rgba(31,95,168,0.18)"}
+    traces = [
+        _line(x, permanent + low, "Least", BLUE) | {"showlegend": False},
+        _line(x, permanent + high, "Least to greatest", BLUE) | band,
+    ]
+    if permanent.any():
+        traces.append(_line(x, permanent, "Self-weight", INK, dash="dot"))
+    if limit is not None:
+        reached = [
+            sign for sign, side in ((1, high), (-1, low)) if (sign * (permanent + side)).max() > 0.3 * scale * limit
+        ]
+        traces += [
+            _line(x, np.full(x.size, sign * scale * limit), "Limit", RED, dash="dash")
+            | {"showlegend": sign == reached[0]}
+            for sign in reached
+        ]
+    return _figure(traces, _axis("x (m)"), _axis(f"{label} ({symbol})"), height=220)
+
+
+def fatigue_figure(counted: Fatigue) -> Figure:
+    steps = _line(np.cumsum(counted.counts), counted.ranges / 1e6, "Counted", BLUE)
+    steps["line"]["shape"] = "vh"
+    cycles = _axis("Cycles of this range or more") | {"type": "log", "dtick": 1, "exponentformat": "power"}
+    return _figure([steps], cycles, _axis("Stress range (MPa)") | {"rangemode": "tozero"}, height=200)
+
+
+def _over_time(
+    time: Array, values: Array, name: str, colour: str, *, dots: bool = False, dash: str = "solid"
+) -> Figure:
+    time, values = time[:: _stride(time)], values[:: _stride(time)]
+    if dots:
+        marker = {"color": colour, "size": 3 if time.size > 200 else 5}
+        return {"x": (1000 * time).tolist(), "y": _numbers(values), "name": name, "mode": "markers", "marker": marker}
+    steps = np.diff(time)
+    gaps = 1 + np.flatnonzero(steps > 10 * np.median(steps)) if steps.size else []
+    trace = _line(time, np.insert(values, gaps, np.nan), name, colour, dash=dash)
+    return trace | {"x": (1000 * np.insert(time, gaps, time[gaps])).tolist()}
+
+
+def _stride(time: Array) -> int:
+    return time.size // MOST_POINTS + 1
+
+
+def _line(x: Array, y: Array, name: str, colour: str, *, dash: str = "solid") -> Figure:
+    line = {"color": colour, "width": 1.4, "dash": dash}
+    return {"x": _numbers(x), "y": _numbers(y), "name": name, "mode": "lines", "line": line}
+
+
+def _numbers(values: Array) -> list[float | None]:
+    return [float(f"{value:.6g}") if np.isfinite(value) else None for value in values]
+
+
+def _axis(title: str) -> Figure:
+    return {"title": {"text": title, "standoff": 8}, "gridcolor": "#e6eaee", "zerolinecolor": PALE, "automargin": True}
+
+
+def _time_axis(facts: Facts) -> Figure:
+    return _axis("Time (UTC)") | {"type": "date", "range": [1000 * facts.start, 1000 * facts.end]}
+
+
+def _colour_bar(unit: str) -> Figure:
+    return {"title": {"text": unit}, "thickness": 10, "outlinewidth": 0, "ypad": 0}
+
+
+def _figure(traces: list[Figure], x_axis: Figure, y_axis: Figure, *, height: int = 250) -> Figure:
+    layout = {
+        "width": WIDTH,
+        "height": height,
+        "margin": {"l": 64, "r": 12, "t": 28 if len(traces) > 1 else 8, "b": 40},
+        "font": {"family": "system-ui, sans-serif", "size": 11, "color": INK},
+        "showlegend": len(traces) > 1,
+        "legend": {
+            "orientation": "h",
+            "x": 0,
+            "y": 1,
+            "yanchor": "bottom",
+            "itemsizing": "constant",
+            "traceorder": "normal",
+        },
+        "xaxis": x_axis,
+        "yaxis": y_axis,
+    }
+    return {"data": traces, "layout": layout}

@@ -1,0 +1,73 @@
+"""What a report is made of."""
+
+import csv
+import io
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from twin.health.wording import DISPLAYED, moment, shown
+from twin.live.window import iso_time
+
+Figure = dict[str, Any]  # Plotly's JSON
+Cell = str | float | None
+
+TIME, SHARE, COUNT, NUMBER = "UTC", "share", "count", "number"
+
+
+@dataclass(frozen=True)
+class Column:
+    heading: str
+    unit: str | None = None  # an SI unit, one of the four above, or None for text
+
+    def for_people(self, cell: Cell) -> str:
+        if isinstance(cell, str):
+            return cell
+        if cell is None or math.isnan(cell):
+            return "–"
+        if self.unit in DISPLAYED:
+            return shown(cell, self.unit)
+        if self.unit == TIME:
+            return f"{moment(cell):%Y-%m-%d %H:%M}"
+        return format(cell, {SHARE: ".1%", COUNT: ",.10g"}.get(self.unit or "", ".3g"))
+
+    def for_spreadsheets(self, cell: Cell) -> Cell:
+        if isinstance(cell, str):
+            return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell  # else it runs as a formula
+        if cell is None or math.isnan(cell):
+            return None
+        return iso_time(cell) if self.unit == TIME else cell
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str  # of its CSV file
+    columns: Sequence[Column]
+    rows: Sequence[Sequence[Cell]]
+    printed: int | None = None  # how many columns the page shows, if not all; the CSV has every one
+
+    def csv(self) -> bytes:
+        text = io.StringIO()
+        writer = csv.writer(text)
+        bare = (None, TIME, SHARE, COUNT, NUMBER, "1")
+        writer.writerow(one.heading if one.unit in bare else f"{one.heading} [{one.unit}]" for one in self.columns)
+        writer.writerows(map(Column.for_spreadsheets, self.columns, row) for row in self.rows)
+        return text.getvalue().encode("utf-8-sig")
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    text: str
+    figures: Sequence[tuple[str, Figure]] = ()  # with their captions
+    tables: Sequence[Table] = ()
+    items: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Headline:
+    label: str
+    value: str
+    remark: str
+    warning: bool = False

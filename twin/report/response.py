@@ -1,0 +1,94 @@
+"""The report's sections on envelopes, comfort and fatigue."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from twin.health.quantities import Quantity, quantities
+from twin.health.series import DAY
+from twin.health.tallies import BLOCK, Tally
+from twin.health.wording import shown, shown_place
+from twin.report import figures
+from twin.report.facts import Facts
+from twin.report.parts import COUNT, NUMBER, SHARE, Cell, Column, Section, Table
+
+
+def envelopes(facts: Facts) -> Section:
+    tally = facts.tally
+    if not (found := [quantity for quantity in quantities(facts.structure) if quantity.field in tally.envelopes]):
+        return Section("Envelopes", "No response was computed in this period.")
+    points = np.array(tally.points)
+    caption = "{}: the largest magnitude" if points.shape[1] == 2 else "{} along the member"
+    plots = [
+        (
+            caption.format(one.label),
+            figures.envelope_figure(one.label, one.unit, points, tally.envelopes[one.field], one.limit),
+        )
+        for one in found
+        if one.field not in ("acceleration", "moment_xy")
+    ]
+    columns = [Column(axis, "m") for axis in "xy"[: points.shape[1]]]
+    columns += [Column(f"{one.field}_{part}", one.unit) for one in found for part in ("low", "high", "permanent")]
+    values = np.column_stack([points, *(part for one in found for part in tally.envelopes[one.field])])
+    headings = [Column("Quantity"), Column("Largest", "each"), Column("Place"), Column("Limit", "each")]
+    tables = [
+        Table("peaks", [*headings, Column("Share of limit", SHARE)], [_peak(one, tally) for one in found]),
+        Table("envelopes", columns, values.tolist(), printed=0),
+    ]
+    text = f"Estimated from {tally.counted / DAY:.3g} days of samples. Moments and shears include self-weight."
+    return Section("Envelopes", text, plots, tables, tally.notes)
+
+
+def _peak(quantity: Quantity, tally: Tally) -> tuple[Cell, ...]:
+    low, high, permanent = np.array(tally.envelopes[quantity.field])
+    totals = np.where(np.abs(permanent + low) > np.abs(permanent + high), permanent + low, permanent + high)
+    point = int(np.abs(totals).argmax())
+    peak, limit = float(totals[point]), quantity.limit
+    place = shown_place(tally.points[point])
+    stated = shown(limit, quantity.unit) if limit else None
+    return quantity.label, shown(peak, quantity.unit), place, stated, abs(peak) / limit if limit else None
+
+
+def comfort(facts: Facts) -> Section | None:
+    if not (peaks := facts.tally.peak_accelerations):
+        return None
+    bounds = sorted(set(facts.structure.limits.comfort))
+    counts, _ = np.histogram(peaks, [0, *bounds, np.inf])
+    names = [f"{low:g} to {high:g} m/s²" for low, high in pairwise([0, *bounds])] + [
+        f"Above {max([0, *bounds]):g} m/s²"
+    ]
+    rows = [(name, int(count), count / len(peaks)) for name, count in zip(names, counts, strict=True)]
+    columns = [Column("Peak acceleration"), Column("Periods", COUNT), Column("Share", SHARE)]
+    text = f"The largest acceleration anywhere on the member, in each period of {BLOCK // 60} minutes."
+    return Section("Comfort", text, tables=[Table("comfort", columns, rows)])
+
+
+def fatigue(facts: Facts) -> Section | None:
+    if not facts.fatigue:
+        return None
+    columns = [
+        *(Column("Detail"), Column("Place"), Column("Category", "Pa"), Column("Largest range", "Pa")),
+        *(Column("Cycles", COUNT), Column("Miner sum", NUMBER), Column("A year at this rate", NUMBER)),
+    ]
+    rows = [
+        (
+            *(one.detail.id, shown_place(one.detail.position), one.detail.category, max(one.ranges, default=None)),
+            *((one.counts.sum(), one.damage, one.damage_per_year) if one.counted else (None, None, None)),
+        )
+        for one in facts.fatigue
+    ]
+    cycles = [(one.detail.id, *row) for one in facts.fatigue for row in zip(one.ranges, one.counts, strict=True)]
+    tables = [
+        Table("fatigue", columns, rows),
+        Table("cycles", [Column("Detail"), Column("Stress range", "Pa"), Column("Cycles", COUNT)], cycles, printed=0),
+    ]
+    plots = [
+        (f"Stress ranges at {one.detail.id}", figures.fatigue_figure(one))
+        for one in facts.fatigue
+        if one.counts.size > 1
+    ]
+    text = (
+        "Rainflow cycles of 1 MPa and more, on the EN 1993-1-9 curves. The sums cover this period's samples alone: "
+        "add the damage of earlier years and of the times without data."
+    )
+    return Section("Fatigue", text, plots, tables)
