@@ -16,6 +16,7 @@ from twin.structure.sensors import Identifier
 from twin.units import Duration
 
 LONGEST_WINDOW = 6 * 3600.0
+MOST_OVERLAP = 1000
 
 
 class Schedule(Table):
@@ -31,7 +32,8 @@ class Schedule(Table):
     def ends(self, after: float) -> Iterator[float]:
         """The scheduled moments later than `after`. Intervals count from 1970, so a restart does not shift them."""
         if self.cron is None:
-            return (round(step * self.every, 6) for step in count(math.floor(after / self.every) + 1))
+            moments = (round(step * self.every, 3) for step in count(math.floor(after / self.every)))
+            return (moment for moment in moments if moment > after)
         return (moment.timestamp() for moment in CronSim(self.cron, datetime.fromtimestamp(after, self.timezone)))
 
     @field_validator("cron")
@@ -61,6 +63,15 @@ class SiteSchedule(Schedule):
         stated = {key: getattr(own, key) for key in own.model_fields_set}
         return self.model_copy(update={"cron": None, **stated} if "every" in stated else stated)
 
+    @model_validator(mode="after")
+    def _overlap_is_bounded(self) -> Self:
+        for schedule in (self, *map(self.of, self.structures)):
+            if schedule.cron is None and schedule.window > MOST_OVERLAP * schedule.every:
+                raise ValueError(
+                    f"would identify each sample over {MOST_OVERLAP} times; lengthen every or shorten window"
+                )
+        return self
+
 
 class ComputeSettings(Table):
     device: Device = "auto"
@@ -79,7 +90,7 @@ class OidcSettings(Table):
     def admits(self, claims: Mapping[str, object]) -> bool:
         """Whether a signed-in user may see the site. A public provider signs in anybody at all."""
         email = str(claims.get("email", "")).lower()
-        listed = {email, "@" + email.rpartition("@")[2]} & {entry.lower() for entry in self.allowed}
+        listed = {email, "".join(email.rpartition("@")[1:])} & {entry.lower() for entry in self.allowed}
         return bool(listed) and claims.get("email_verified", True) in (True, "true")
 
 

@@ -1,0 +1,81 @@
+"""The same jobs on a Dask cluster. Dask runs a job again if the worker that had it is lost."""
+
+import logging
+from concurrent.futures import CancelledError
+from dataclasses import dataclass
+from typing import Any
+
+from twin.live.job import Job, Outcome
+from twin.live.workers import Running
+from twin_ingest.errors import InputError, NoAnswerError
+
+try:
+    import dask
+    import distributed
+except ModuleNotFoundError:
+    raise InputError('[compute] dask needs Dask; install "structural-twin[dask]"') from None
+
+CONNECTION_TIMEOUT = 5  # seconds
+
+log = logging.getLogger(__name__)
+
+
+class DaskWorkers:
+    """While the cluster is away, windows wait in the backlog."""
+
+    def __init__(self, address: str, size: int | None = None) -> None:
+        dask.config.set({"distributed.admin.large-graph-warning-threshold": "4GB"})  # a job carries its samples
+        self.size = size or 1
+        self._address, self._fixed_size = address, size
+        self._client: Any = None
+
+    def ready(self) -> bool:
+        try:
+            if self._client is None or self._client.status != "running":
+                self.close()
+                self._client = distributed.Client(self._address, timeout=CONNECTION_TIMEOUT, set_as_default=False)
+            threads = sum(self._client.nthreads().values())
+        except OSError:
+            raise NoAnswerError(f"the Dask cluster at {self._address} does not answer; windows wait for it") from None
+        if not threads:
+            raise NoAnswerError(f"the Dask cluster at {self._address} has no workers; windows wait for one")
+        self.size = self._fixed_size or threads
+        return True
+
+    def submit(self, job: Job) -> Running:
+        return _Task(self._client, self._client.submit(job, pure=False))
+
+    def close(self) -> None:
+        if self._client is not None:
+            self._client.close(timeout=CONNECTION_TIMEOUT)
+            self._client = None
+
+
+@dataclass(frozen=True)
+class _Task:
+    client: Any
+    future: Any
+
+    def done(self) -> bool:
+        return bool(self.future.done())
+
+    def result(self) -> Outcome:
+        try:
+            outcome: Outcome = self.future.result(timeout=CONNECTION_TIMEOUT)
+        except (CancelledError, OSError) as error:
+            if self.future.status == "error":
+                raise
+            raise NoAnswerError(f"the Dask cluster lost a job, which will be sent again ({error})") from None
+        return outcome
+
+    def abandon(self) -> bool:
+        """Dask cannot interrupt a thread, so the worker that runs the job is restarted by its nanny."""
+        try:
+            busy = list(self.client.call_stack(futures=[self.future]))
+            self.future.cancel()
+            if busy:
+                self.client.restart_workers(busy, raise_for_error=False)
+        except (OSError, ValueError) as error:
+            log.warning("A job that hangs on the Dask cluster could not be stopped: %s", error)
+            return not isinstance(error, OSError)
+        return bool(busy)

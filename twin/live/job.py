@@ -1,0 +1,98 @@
+"""What a worker is given and what it returns. It opens no store, so it may be on any machine."""
+
+import hashlib
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from twin.device import Device, torch_device
+from twin.live.results import StoredResult, installed_version
+from twin.live.window import Window, utc
+from twin.readings import sensor_readings
+from twin.result import Identification
+from twin.structure import Structure
+from twin_ingest.record import Record
+from twin_ingest.store import Store
+
+THERMOMETER_MEMORY = 3600.0  # seconds for which a reading stands in windows that have none
+
+Cases = Sequence[tuple[Structure, Record]]
+Identifier = Callable[[Cases, Device], list[Identification]]
+
+
+def identify_cases(cases: Cases, device: Device) -> list[Identification]:
+    """The identifier that workers run. With no cases it only loads torch and checks the device."""
+    from twin.identification import identify_many
+
+    torch_device(device)
+    return identify_many(cases, device=device) if cases else []
+
+
+@dataclass(frozen=True)
+class Outcome:
+    identifications: list[Identification]
+    version: str  # the worker's own
+    seconds: float
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    identifier: Identifier
+    device: Device
+    cases: Cases = ()
+
+    def __call__(self) -> Outcome:
+        began = time.perf_counter()
+        return Outcome(self.identifier(self.cases, self.device), installed_version(), time.perf_counter() - began)
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What a window's result depends on."""
+
+    window: Window
+    structure_digest: str
+    samples_hash: str = ""
+    temperature: float | None = None
+
+    def gave(self, result: StoredResult) -> bool:
+        same = result.structure_digest, result.samples_hash, result.version
+        return same == (self.structure_digest, self.samples_hash, installed_version())
+
+    def result(self, found: Identification, version: str) -> StoredResult:
+        return StoredResult(self.window, found, self.structure_digest, self.samples_hash, self.temperature, version)
+
+
+def read_window(samples: Store, structure: Structure, window: Window) -> tuple[Record, Provenance] | None:
+    """A window's samples, or None if no sensor of motion has any."""
+    record = samples.window(window.structure, utc(window.start), utc(window.end))
+    if not any(sensor.senses_motion and sensor.column in record.channels for sensor in structure.sensors):
+        return None
+    temperature = _temperature(samples, structure, window)
+    return record, Provenance(window, structure.digest, _hash(structure, record), temperature)
+
+
+def _hash(structure: Structure, record: Record) -> str:
+    digest = hashlib.sha256()
+    for sensor in structure.sensors:
+        if (channel := record.channels.get(sensor.column)) is not None:
+            digest.update(f"{sensor.id} {channel.values.size} ".encode())
+            # Single precision, since InfluxDB holds SI and the way back may change the last bit.
+            digest.update(channel.values.astype("<f4").data)
+    return digest.hexdigest()[:16]
+
+
+def _temperature(samples: Store, structure: Structure, window: Window) -> float | None:
+    """The mean over thermometers of their readings in the window, or else of their last one before it."""
+    thermometers = [sensor.id for sensor in structure.sensors if sensor.measures == "temperature"]
+    if not thermometers:
+        return None
+    since = utc(window.start - THERMOMETER_MEMORY)
+    record = samples.window(window.structure, since, utc(window.end), sensors=thermometers)
+    means = [
+        channel.values[min(np.searchsorted(channel.time, THERMOMETER_MEMORY), channel.time.size - 1) :].mean()
+        for channel in sensor_readings(structure, record).values()
+    ]
+    return float(np.mean(means)) if means else None

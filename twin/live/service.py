@@ -1,0 +1,99 @@
+"""The scheduler's process: identification in the main thread, and each other duty in a thread of its own."""
+
+import logging
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+
+from filelock import FileLock, Timeout
+
+from twin.health.monitor import Monitor
+from twin.live.job import Identifier, identify_cases
+from twin.live.marks import Mark
+from twin.live.mirror import Mirror
+from twin.live.requests import Requests
+from twin.live.scheduler import Scheduler
+from twin.live.site import Site
+from twin.live.state import State
+from twin_ingest.errors import InputError, NoAnswerError
+
+DRAINING = 10.0  # seconds that running jobs get to finish; the others stay in the backlog
+REMINDER = 600.0  # seconds before the same failure is logged again
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Duty:
+    """Something to do again and again, whatever became of it last time."""
+
+    name: str
+    action: Callable[[], object]
+    pause: float
+    fatal: tuple[type[Exception], ...] = ()
+
+    def repeat(self, stop: threading.Event) -> None:
+        complaint, logged = "", 0.0
+        while not stop.is_set():
+            try:
+                self.action()
+            except self.fatal:
+                raise
+            except Exception as error:
+                if str(error) != complaint or time.monotonic() - logged > REMINDER:
+                    complaint, logged = str(error), time.monotonic()
+                    expected = isinstance(error, NoAnswerError | InputError | sqlite3.OperationalError)
+                    log.error("%s: %s", self.name, error, exc_info=not expected)
+                stop.wait(1.0)
+            stop.wait(self.pause)
+
+
+def serve(site: Site, stop: threading.Event, *, identifier: Identifier = identify_cases) -> None:
+    """Identify, judge and pass on results until `stop` is set."""
+    with site.open_state() as state, _alone(site), closing(Scheduler(site, state, identifier=identifier)) as scheduler:
+        threads = [threading.Thread(target=d.repeat, args=(stop,), daemon=True) for d in _duties(site, state)]
+        for thread in threads:
+            thread.start()
+        try:
+            Duty("identification", scheduler.step, 0.02, fatal=(InputError,)).repeat(stop)
+        finally:
+            stop.set()
+            deadline = time.monotonic() + DRAINING
+            while scheduler.busy and time.monotonic() < deadline:
+                time.sleep(0.02)
+                scheduler.collect()
+            for thread in threads:
+                thread.join(max(1.0, deadline - time.monotonic()))
+
+
+def _duties(site: Site, state: State) -> list[Duty]:
+    monitor, mirror, requests = Monitor(site), Mirror(site, state), Requests(state)
+    heartbeat = Mark(state, "heartbeat")
+
+    def watch() -> None:
+        for structure, moment in monitor.watch():
+            if site.schedule.of(structure).after_events:
+                requests.identify_after(structure, moment)
+
+    return [
+        Duty("limits and sensors", watch, 1.0),
+        Duty("stiffness alarms", monitor.judge, 2.0),
+        Duty("fatigue and envelopes", monitor.tally, 2.0),
+        Duty("notifications", monitor.deliver, 1.0),
+        Duty("results to MQTT", mirror.to_mqtt, 1.0),
+        Duty("results to InfluxDB", mirror.to_influxdb, 1.0),
+        Duty("heartbeat", lambda: heartbeat.set(time.time()), 5.0),
+    ]
+
+
+@contextmanager
+def _alone(site: Site) -> Iterator[None]:
+    try:
+        held = FileLock(site.data_dir / "schedule.lock").acquire(timeout=2)
+    except Timeout:
+        raise InputError(f"{site.data_dir}: another scheduler is using it; stop that one first") from None
+    with held:
+        yield

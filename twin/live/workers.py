@@ -1,0 +1,125 @@
+"""Worker processes on this machine, each of which can be killed without harm to the others."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from contextlib import suppress
+from typing import Protocol
+
+from twin.live.job import Job, Outcome
+
+MOST_BY_DEFAULT = 8  # each worker holds its own torch
+
+
+class Running(Protocol):
+    def done(self) -> bool: ...
+
+    def result(self) -> Outcome:
+        """Raises what the job raised, or `NoAnswerError` if it was lost through no fault of its own."""
+
+    def abandon(self) -> bool:
+        """Stop the job, and say whether it had begun."""
+
+
+class Workers(Protocol):
+    size: int  # how many jobs make good use of them
+
+    def ready(self) -> bool:
+        """Whether a job may be submitted now. If not, they are on their way."""
+
+    def submit(self, job: Job) -> Running: ...
+
+    def close(self) -> None: ...
+
+
+class LocalWorkers:
+    """Starts a worker whenever one is wanted and none is free."""
+
+    def __init__(self, warm_up: Job, size: int | None = None) -> None:
+        self.size = size or min(_cores(), MOST_BY_DEFAULT)
+        for library in ("OMP", "OPENBLAS", "MKL"):  # workers inherit these; small problems gain nothing from threads
+            os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+        self._warm_up = warm_up
+        self._workers = [_Worker(warm_up)]
+
+    def ready(self) -> bool:
+        for worker in [worker for worker in self._workers if worker.has_ended()]:
+            worker.abandon()
+            self._workers.remove(worker)
+        if self._idle():
+            return True
+        if not any(worker.is_starting() for worker in self._workers):
+            self._workers.append(_Worker(self._warm_up))
+        return False
+
+    def submit(self, job: Job) -> Running:
+        return self._idle()[0].run(job)
+
+    def close(self) -> None:
+        for worker in self._workers:
+            worker.abandon()
+
+    def _idle(self) -> list["_Worker"]:
+        return [worker for worker in self._workers if worker.is_idle()]
+
+
+class _Worker:
+    """A pool of one, because a larger pool breaks as a whole when one of its processes dies."""
+
+    def __init__(self, warm_up: Job) -> None:
+        others = set(multiprocessing.active_children())
+        self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _become_worker)
+        self._started = self._pool.submit(warm_up)
+        [self._process] = set(multiprocessing.active_children()) - others
+        self._job: Future[Outcome] | None = None
+
+    def is_starting(self) -> bool:
+        return not self._started.done()
+
+    def has_ended(self) -> bool:
+        if self._started.done():
+            with suppress(BrokenExecutor):
+                self._started.result()  # a device that is not there is the user's to mend
+        return self._job is None and not self._process.is_alive()
+
+    def is_idle(self) -> bool:
+        return self._job is None and self._started.done()
+
+    def run(self, job: Job) -> "_Worker":
+        self._job = self._pool.submit(job)
+        return self
+
+    def done(self) -> bool:
+        return self._job is None or self._job.done()
+
+    def result(self) -> Outcome:
+        job, self._job = self._job, None
+        assert job is not None
+        return job.result()
+
+    def abandon(self) -> bool:
+        self._process.kill()
+        self._pool.shutdown(cancel_futures=True)
+        self._job = None
+        return True
+
+
+def _become_worker() -> None:
+    # Ctrl-C and systemd signal every process; the scheduler drains, and then ends its workers.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    os.nice(5)  # ingest and the watch on limits come first
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
