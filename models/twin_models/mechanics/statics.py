@@ -18,7 +18,7 @@ from twin_models.mechanics.splines import half_waves, spline_space
 from twin_models.mechanics.transfer import TransferBeam
 
 SURFACE_MODES = 300  # what the space of a plate or membrane resolves under a point load
-SMOOTHING = (1.0, 6)  # a wavenumber, as a share of the highest in the mesh, and how often the filter is applied
+SMOOTHING = (1.0, 9)  # a wavenumber, as a share of the highest in the mesh, and how often the filter is applied
 
 
 class Statics:
@@ -47,7 +47,7 @@ class Statics:
         """An expression at `points` under the weight of the member and its point masses."""
         member = self.member
         if len(member.size) > 1:
-            return gravity * member.parameters["mass"][0] * self._weighed.uniform_load(expression, points)
+            return gravity * member.parameters["mass"][0] * self._weighed.pressure(expression, points)
         x, lengths = gauss(np.union1d(self._transfer.nodes, np.clip(points, 0, member.size[0])))
         lumps = [(work.at, str(work.stress.terms[0].parameter)) for work in member.inertial if work.at is not None]
         masses = np.r_[member.value_at("mass", x) * lengths, [member.parameters[name][0] for _, name in lumps]]
@@ -110,10 +110,8 @@ class Ritz:
             values = np.einsum("ly,lyp->lp", along[1], values.reshape(*along[1].shape, len(points)))
         return values
 
-    def uniform_load(self, expression: Expression, points: Array) -> Array:
-        rules = zip(self._space.functions["u"], map(gauss, self._space.breaks), strict=True)
-        load = reduce(np.kron, [weights @ functions(places, 0) for functions, (places, weights) in rules])
-        return self._space.evaluate(expression, points) @ self._solve(load)
+    def pressure(self, expression: Expression, points: Array) -> Array:
+        return self._space.evaluate(expression, points) @ self._solve(uniform_load(self._space))
 
     def _solve(self, loads: Array) -> Array:
         return np.asarray(cho_solve(self._factor, loads) - self._motions @ (self._motions.T @ loads) / self._spring)
@@ -130,3 +128,11 @@ class Ritz:
         member, step = self._space.member, max(np.diff(breaks).max() for breaks in self._space.breaks)
         shift = member.pace**2 * (SMOOTHING[0] * np.pi * max(member.size) / step) ** (2 * member.fields["u"])
         return shift, cho_factor(self._stiffness + shift * self._mass)
+
+
+def uniform_load(space: Space) -> Array:
+    """The work of a unit pressure on each trial function."""
+    rules = zip(space.functions["u"], map(gauss, space.breaks), strict=True)
+    load = np.zeros(space.count)
+    load[space.slices["u"]] = reduce(np.kron, [weights @ along(places, 0) for along, (places, weights) in rules])
+    return load

@@ -1,0 +1,46 @@
+"""Bands of frequency, in each of which the sensors that can see it are weighed afresh."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from twin.forces.traces import Mask, Trace
+from twin_ingest.record import Array
+
+LOWEST_INTEGRATED = 0.5  # of the first mode's frequency; below it, integrating twice gives only drift
+RATIO = 3.0  # between edges
+OVERLAP = 1.4  # a band fades out from its edge over this factor, and in from its edge times it
+
+
+@dataclass(frozen=True, eq=False)
+class Bands:
+    edges: Array  # Hz, from 0 to half the rate
+    sees: Mask  # (band, trace)
+    covered: Mask  # (band,): some sensor of motion sees it
+
+    @classmethod
+    def for_traces(cls, traces: Sequence[Trace], first: float) -> Self:
+        rates = np.array([trace.rate for trace in traces])
+        top, lowest = rates.max() / 2, LOWEST_INTEGRATED * first
+        reach = np.where(rates > 1.8 * top, top, rates / 2 / OVERLAP)
+        inner = [edge for edge in lowest * RATIO ** np.arange(12) if edge * OVERLAP < top]
+        for limit in sorted(reach[reach < min(lowest, top)], reverse=True):  # a slow sensor gets a band of its own
+            if not inner or limit < inner[0]:
+                inner.insert(0, min(limit, inner[0] / 2) if inner else limit)
+        edges = np.array([0.0, *inner, top])
+        integrated = np.array([trace.order > 0 for trace in traces])
+        sees = (edges[1:, None] <= reach) & ~(integrated & (edges[:-1, None] < lowest))
+        return cls(edges, sees, sees[:, [trace.sensor.senses_motion for trace in traces]].any(axis=1))
+
+    @property
+    def covers(self) -> tuple[tuple[float, float], ...]:
+        ends = self.edges[np.diff(self.covered, prepend=False, append=False)]
+        return tuple((low, high) for low, high in ends.reshape(-1, 2).tolist())
+
+    def masks(self, hertz: Array) -> Array:
+        """Smooth filters that add up to one: (band, frequency)."""
+        position = np.log(hertz.clip(1e-300) / self.edges[1:-1, None]) / np.log(OVERLAP)
+        above = (1 + np.sin(np.pi / 2 * position.clip(-1, 1))) / 2
+        return -np.diff(above, axis=0, prepend=1.0, append=0.0)

@@ -1,0 +1,165 @@
+"""From a record to fields with their bands, for one structure at one stiffness."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from twin.fields import ROWS_AT_ONCE, Fields, points_on
+from twin.forces import notes
+from twin.forces.bands import Bands
+from twin.forces.basis import basis_for
+from twin.forces.expansion import Expansion, expand
+from twin.forces.rest import levels_at_rest
+from twin.forces.traces import Trace, corrected, sound_traces
+from twin.result import Identification
+from twin.structure import Structure
+from twin_ingest.errors import NoAnswerError
+from twin_ingest.record import Array, Record
+from twin_models.mechanics import Modes
+
+Tare = Mapping[str, float]  # each sensor's reading at rest by its id: in SI, positive down
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Forces(Fields):
+    covers: tuple[tuple[float, float], ...]  # the ranges of frequency, in Hz, that the sensors saw
+    from_rest: bool  # some zero was estimated from this very record, so the values are a change from its rest
+
+    @property
+    def sees_static(self) -> bool:
+        return self.covers[0][0] == 0
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ModalState:
+    time: Array
+    displacement: Array  # (time, mode), of the mass-normalised modes
+    std: Array
+    modes: Modes
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class _Readings:
+    traces: list[Trace]
+    bands: Bands
+    from_rest: bool
+    notes: tuple[str, ...]
+
+
+class ForceEstimator:
+    """Uses the identified stiffness and sensor corrections, or else the structure's own stiffness."""
+
+    def __init__(self, structure: Structure, identification: Identification | None = None) -> None:
+        if identification is not None and identification.stiffness is None:
+            raise NoAnswerError(f"{structure.id}: no stiffness was identified. {' '.join(identification.reasons)}")
+        self.structure, self.identification = structure, identification
+        self._basis = basis_for(structure, identification)
+
+    @property
+    def modes(self) -> Modes:
+        return self._basis.modes
+
+    @property
+    def relative_std(self) -> float:
+        """Of the stiffness. One found from vibration is only as sure as the mass."""
+        found = self.identification and self.identification.stiffness
+        return math.hypot(found.std / found.value, self.structure.member.mass_uncertainty) if found else 0.0
+
+    def permanent(self, points: ArrayLike | None = None) -> dict[str, Array]:
+        """The moments and shears under self-weight."""
+        return self._basis.at(points_on(self.structure, points))[1]
+
+    def tare(self, record: Record) -> dict[str, float]:
+        """The level at rest of each sensor that sees static load and has no stated zero."""
+        return levels_at_rest(self._basis, sound_traces(self.structure, record, 1 / self._basis.first)[0])
+
+    def fields(
+        self, record: Record, points: ArrayLike | None = None, *, tare: Tare | None = None, acceleration: bool = True
+    ) -> Forces:
+        """The fields at `points`, in metres, at the record's times."""
+        return Forces.joined(self.pieces(record, points, tare=tare, acceleration=acceleration))
+
+    def pieces(
+        self, record: Record, points: ArrayLike | None = None, *, tare: Tare | None = None, acceleration: bool = True
+    ) -> Iterator[Forces]:
+        """The same in consecutive pieces, each of bounded size."""
+        places, readings = points_on(self.structure, points), self._readings(record, tare)
+        step = ROWS_AT_ONCE // len(places)
+        for span in expand(self._basis, readings.traces, readings.bands, acceleration=acceleration):
+            for start in range(0, span.time.size, step):
+                yield self._evaluate(span, slice(start, start + step), places, readings)
+
+    def modal_state(self, record: Record, *, tare: Tare | None = None) -> ModalState:
+        readings, content = self._readings(record, tare), self._basis.modal_content()
+        spans = expand(self._basis, readings.traces, readings.bands, acceleration=False)
+        parts = [(span.time, *span.position.field(content, slice(None))) for span in spans]
+        time, displacement, variance = map(np.concatenate, zip(*parts, strict=True))
+        return ModalState(
+            time=time, displacement=displacement, std=np.sqrt(variance), modes=self.modes, notes=readings.notes
+        )
+
+    def _readings(self, record: Record, stored: Tare | None) -> _Readings:
+        stored, findings = stored or {}, self.identification.sensors if self.identification else ()
+        traces, faults = sound_traces(self.structure, record, 1 / self._basis.first)
+        traces = [trace.shifted(level=stored[trace.sensor.id]) if trace.tared_by(stored) else trace for trace in traces]
+        traces, corrections = corrected(traces, findings)
+        moves = any(trace.sensor.senses_motion for trace in traces)
+        if not moves or not (bands := Bands.for_traces(traces, self._basis.first)).covers:
+            why = " ".join(faults + corrections) or "None measures motion at a rate that shows the first mode."
+            raise NoAnswerError(f"{record.source}: no sensor shows how {self.structure.id} moves. {why}")
+        untared = [trace.sensor.id for trace in traces if trace.needs_tare and not trace.tared_by(stored)]
+        if untared:
+            levels = levels_at_rest(self._basis, traces)
+            traces = [
+                trace.shifted(level=levels[trace.sensor.id]) if trace.sensor.id in untared else trace
+                for trace in traces
+            ]
+        said = notes.on_stiffness(self.structure, self.identification) + notes.on_coverage(
+            bands.covers, self._basis.first
+        )
+        return _Readings(traces, bands, bool(untared), (*said, *notes.on_zeros(untared), *faults, *corrections))
+
+    def _evaluate(self, span: Expansion, times: slice, points: Array, readings: _Readings) -> Forces:
+        shapes, permanent = self._basis.at(points)
+        found = {name: span.position.field(shape, times) for name, shape in shapes.items()}
+        if span.acceleration is not None:
+            found["acceleration"] = span.acceleration.field(shapes["displacement"], times)
+        if (relative := self._relative_std_at(points)).any():
+            for name in permanent:
+                values, variance = found[name]
+                variance += (relative * values) ** 2
+        misfits = dict(zip((trace.sensor.id for trace in readings.traces), span.misfit, strict=True))
+        return Forces(
+            time=span.time[times],
+            points=points,
+            values={name: values for name, (values, _) in found.items()},
+            std={name: np.sqrt(variance, out=variance) for name, (_, variance) in found.items()},
+            permanent=permanent,
+            notes=readings.notes + notes.on_span(misfits, blind=bool(np.isnan(span.position.values[times, 0]).any())),
+            covers=readings.bands.covers,
+            from_rest=readings.from_rest,
+        )
+
+    def _relative_std_at(self, points: Array) -> Array:
+        if self.identification is None or len(self.identification.zones) < 2:
+            return np.full(len(points), self.relative_std)
+        zones = self.identification.zones
+        within = np.searchsorted([zone.start for zone in zones[1:]], points[:, 0], "right")
+        spread = np.hypot([zone.std / zone.value for zone in zones], self.structure.member.mass_uncertainty)
+        return np.asarray(spread[within].clip(self.relative_std))
+
+
+def estimate_forces(
+    structure: Structure,
+    record: Record,
+    points: ArrayLike | None = None,
+    *,
+    identification: Identification | None = None,
+    tare: Tare | None = None,
+) -> Forces:
+    """Displacement, acceleration, moments and shears at `points`. Without an identification, at the file's stiffness."""
+    return ForceEstimator(structure, identification).fields(record, points, tare=tare)

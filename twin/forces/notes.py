@@ -1,0 +1,43 @@
+"""The sentences that say what an estimate rests on, and what it leaves out."""
+
+from collections.abc import Mapping, Sequence
+
+from twin.member import unknown_parameters
+from twin.result import Identification
+from twin.structure import Structure
+
+DISAGREES = 0.2  # a sensor's misfit, as a share of its signal
+
+
+def on_stiffness(structure: Structure, identified: Identification | None) -> tuple[str, ...]:
+    member = structure.member
+    if identified is not None and (found := identified.stiffness):
+        said = f"Uses the identified {found.name} of {found.value:.4g} {found.unit} ({identified.status})."
+        return (said, *identified.reasons)
+    said = f"Uses the stated {member.stiffness_name} of {member.stiffness:.4g} {member.stiffness_unit}, as if exact."
+    unknown = ", ".join(unknown_parameters(structure))
+    return (said, f"What the file gives as unknown is taken as zero: {unknown}.") if unknown else (said,)
+
+
+def on_coverage(covers: Sequence[tuple[float, float]], first: float) -> tuple[str, ...]:
+    said = "Covers " + " and ".join(f"{low:.3g} to {high:.4g} Hz" for low, high in covers)
+    if covers[0][0] > 0:
+        return (f"{said} only: these sensors cannot see static or slow load, such as the weight of traffic.",)
+    if covers[-1][1] < first:
+        return (f"{said} only: static load, but not the vibration, which starts at {first:.3g} Hz.",)
+    return (f"{said}{' only' if len(covers) > 1 else ''}, static load included.",)
+
+
+def on_zeros(untared: Sequence[str]) -> tuple[str, ...]:
+    if not untared:
+        return ()
+    return (f"Values are a change from rest: with no zero stated, it was estimated for {', '.join(untared)}.",)
+
+
+def on_span(misfits: Mapping[str, float], *, blind: bool) -> tuple[str, ...]:
+    said = [
+        f"Sensor {name} disagrees with the others or with the model, and was given little weight."
+        for name, misfit in misfits.items()
+        if misfit > DISAGREES
+    ]
+    return (*said, "Some values are blank: the sensors needed for them had a gap.") if blind else tuple(said)

@@ -1,0 +1,113 @@
+"""A span of the traces as positions, split by band of frequency and by block of time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft
+
+from twin.forces.bands import Bands
+from twin.forces.clock import distance, on_grid
+from twin.forces.traces import Mask, Trace
+from twin_ingest.record import Array
+
+MEDIAN_SQUARE = 0.455  # of a standard normal variable
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Signals:
+    """Each trace is divided by its `scale`, so that metres, strains and newtons are alike."""
+
+    grid: Array  # seconds; the blocks run on a little beyond it
+    block: int  # samples
+    scale: Array  # (trace,)
+    spectra: Array  # (band, trace, frequency), of the positions
+    omega: Array  # (frequency,)
+    noise: Array  # (band, trace): the variance that a sensor's white noise leaves in a band
+    share: Array  # (band,): of all frequencies
+    present: Mask  # (block, band, trace)
+    doubt: Array  # (block, trace): the share of its power that a gap nearby may have spoiled
+    to_edge: Array  # (time,): periods of the first mode to the nearest end, or gap in all traces
+
+    def positions(self, derivative: int = 0) -> Array:
+        """Positions, or their second derivative: (block, band, trace, sample)."""
+        spectra = self.spectra * -(self.omega**2) if derivative else self.spectra
+        series = fft.idct(spectra, norm="ortho")[..., : len(self.present) * self.block]
+        return np.moveaxis(series.reshape(*series.shape[:2], -1, self.block), 2, 0)
+
+
+def split(traces: Sequence[Trace], bands: Bands, grid: Array, *, block: int, first: float) -> Signals:
+    """`first` is the frequency of the first mode."""
+    rate, orders = 2 * bands.edges[-1], np.array([trace.order for trace in traces])
+    values, missing = map(np.array, zip(*(on_grid(trace, grid) for trace in traces), strict=True))
+    size = fft.next_fast_len(grid.size + 2 * block, real=True)
+    padded = np.pad(values, ((0, 0), (0, size - grid.size)), "symmetric")
+    omega = np.pi * rate * np.arange(size) / size
+    spectra = fft.dct(padded, norm="ortho")
+    floor = np.array([_noise(trace, *series, rate) for trace, *series in zip(traces, values, spectra, strict=True)])
+    # The integral of a cosine series is a sine series, which must be expanded again.
+    spectra[orders == 1] = fft.dct((np.cumsum(padded[orders == 1], 1) - padded[orders == 1] / 2) / rate, norm="ortho")
+    integral = np.where(orders[:, None], 1 / omega.clip(first / 2) ** orders[:, None], 1.0)
+    spectra[orders == 1] *= _trapezoid_loss(omega / rate)
+    spectra[orders == 2] *= -integral[orders == 2]
+
+    masks = bands.masks(omega / (2 * np.pi))
+    noise = masks**2 @ (integral**2).T / size * floor
+    scale = np.sqrt(((masks**2 @ (spectra**2).T / size + noise) * bands.sees).sum(axis=0))
+    scale[scale == 0] = 1.0
+    silent = missing[[trace.sensor.senses_motion for trace in traces]].all(axis=0)
+    to_edge = distance(grid, np.r_[grid[0], grid[silent], grid[-1]]) * first
+    lost, doubt = _gaps(traces, missing, silent, grid * first, to_edge, block)
+    return Signals(
+        grid=grid,
+        block=block,
+        scale=scale,
+        spectra=masks[:, None] * (bands.sees / scale)[..., None] * spectra,
+        omega=omega,
+        noise=noise / scale**2 + 1e-16,
+        share=masks.mean(axis=1),
+        present=bands.sees & ~lost[:, None],
+        doubt=doubt,
+        to_edge=to_edge,
+    )
+
+
+def by_block(series: Array, block: int) -> Array:
+    """Means over each block, with blocks first, of series whose last axis is time."""
+    starts = np.arange(0, series.shape[-1], block)
+    return np.asarray((np.add.reduceat(series, starts, axis=-1) / np.diff(starts, append=series.shape[-1])).T)
+
+
+def with_neighbours(values: Array) -> Array:
+    """Each block's value averaged with those on either side."""
+    padded = np.concatenate([values[:1], values, values[-1:]])
+    return np.asarray((padded[:-2] + padded[2:]) / 4 + values / 2)
+
+
+def _noise(trace: Trace, values: Array, spectrum: Array, rate: float) -> float:
+    """The variance of a coefficient from white noise. Vibration inflates the first estimate, and steps the second."""
+    stride = max(round(rate / trace.rate), 1)
+    bends = np.diff(values[::stride], 2) ** 2 / 6 * stride
+    own_band = spectrum[: int(0.8 * spectrum.size / stride) + 1] ** 2
+    estimates = [np.median(squares[:: squares.size // 2000 + 1]) for squares in (bends, own_band) if squares.size]
+    return float(min([estimate for estimate in estimates if estimate > 0], default=0.0) / MEDIAN_SQUARE)
+
+
+def _trapezoid_loss(phase_step: Array) -> Array:
+    """The factor that makes the trapezoid rule exact, up to 0.45 of the rate."""
+    half = (phase_step / 2).clip(1e-9, 0.45 * np.pi)
+    return np.asarray(np.tan(half) / half)
+
+
+def _gaps(
+    traces: Sequence[Trace], missing: Mask, silent: Mask, periods: Array, to_edge: Array, block: int
+) -> tuple[Mask, Array]:
+    """Whether each trace is lost in each block, and the doubt on it. A gap that all share leaves them consistent."""
+    own, mixed = missing & ~silent, len({trace.order for trace in traces}) > 1
+    doubt = 4.0 * own
+    for n, trace in enumerate(traces):
+        if trace.order and (mixed or own[n].any()):  # an integral is wrong for about a period around a gap
+            near = np.minimum(distance(periods, periods[own[n]]), to_edge if mixed else np.inf)
+            doubt[n] = np.exp(-(near**2))
+    heard = by_block(1.0 * ~silent, block)[:, None]
+    return by_block(1.0 * own, block) > 0.5 * heard, with_neighbours(by_block(doubt, block))
