@@ -4,12 +4,13 @@ import json
 import math
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from twin.cli.moments import End, Start, moment, seconds
 from twin.cli.options import AsJson, SitePath, StructureId
 from twin_ingest.errors import InputError, NoAnswerError
 
@@ -22,26 +23,14 @@ baseline = typer.Typer(help="Set and list the baselines that changes are judged 
 commands.add_typer(baseline, name="baseline")
 
 
-def _date(text: str) -> datetime:
-    try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
-        raise typer.BadParameter("write a date such as 2025-01-31, or 2025-01-31T12:00Z") from None
-    return moment.replace(tzinfo=moment.tzinfo or UTC)
-
-
-From = typer.Option("--from", parser=_date, metavar="DATE", help="The period's start, in UTC unless it says otherwise.")
-To = typer.Option("--to", parser=_date, metavar="DATE", help="The period ends before this.")
-
-
 @commands.command()
 def trend(
     series: Annotated[Path, typer.Argument(help="A table of time, stiffness or frequency, and temperature.")],
     baseline_until: Annotated[
-        datetime, typer.Option(parser=_date, metavar="DATE", help="The baseline ends before it.")
+        datetime, typer.Option(parser=moment, metavar="DATE", help="The baseline ends before it.")
     ],
     threshold: Annotated[float, typer.Option(help="The lasting relative change that raises an alarm.")] = 0.005,
-    persistence: Annotated[str, typer.Option(help="How long it must last.")] = "12 h",
+    persistence: Annotated[str | None, typer.Option(help="How long it must last.", show_default="12 h")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Find lasting changes of stiffness in a table, corrected for temperature."""
@@ -51,7 +40,7 @@ def trend(
     from twin.health.wording import RELATIVE, shown, shown_time
     from twin.live.window import iso_time
 
-    stated = {"stiffness_change": threshold} | ({} if persistence == "12 h" else {"persistence": persistence})
+    stated = {"stiffness_change": threshold} | ({"persistence": persistence} if persistence else {})
     settings = validated(AlarmSettings, stated, "--threshold or --persistence")
     found = trend(read_series(series), baseline_until=baseline_until, settings=settings)
     if as_json:
@@ -74,13 +63,12 @@ def set_baseline(
     site: SitePath,
     structure_id: StructureId,
     name: Annotated[str, typer.Argument(help='Such as "commissioning".')],
-    start: Annotated[datetime | None, From] = None,
-    end: Annotated[datetime | None, To] = None,
+    start: Start = None,
+    end: End = None,
 ) -> None:
     """Learn stiffness against temperature, and the sensors' tare, from a period (by default all results)."""
     with _health(site) as health:
-        period = (start.timestamp() if start else -math.inf, end.timestamp() if end else math.inf)
-        learned = health.set_baseline(structure_id, name, start=period[0], end=period[1])
+        learned = health.set_baseline(structure_id, name, start=seconds(start, -math.inf), end=seconds(end, math.inf))
     _print_baselines([learned])
     print(learned.overall.description)
 
@@ -151,8 +139,8 @@ def send_test_alarm(site: SitePath) -> None:
 def report(
     site: SitePath,
     structure_id: StructureId,
-    start: Annotated[datetime, From],
-    end: Annotated[datetime, To],
+    start: Annotated[datetime, typer.Option("--from", parser=moment, metavar="DATE", help="UTC unless stated.")],
+    end: Annotated[datetime, typer.Option("--to", parser=moment, metavar="DATE", help="The period ends before it.")],
     out: Annotated[Path | None, typer.Option(help="The page; its tables go beside it. Named after the period.")] = None,
 ) -> None:
     """Write a printable HTML report, and its tables as CSV."""

@@ -8,9 +8,10 @@ from time import time
 from twin.health.alarm import Alarm, Family
 from twin.health.outbox import Outbox
 from twin.health.series import DAY, HOUR
-from twin.health.wording import moment, shown_time
+from twin.health.wording import shown_time
 from twin.live.site import Site
 from twin.live.state import Schema, State
+from twin.live.window import utc
 from twin_ingest.errors import InputError
 
 LONGEST_NAME, LONGEST_NOTE = 100, 2000
@@ -125,7 +126,7 @@ class Alarms:
         if alarm.samples_from is None or alarm.samples_until is None:
             return
         if not alarm.id or self.get(alarm.id).samples_until != alarm.samples_until:
-            self._site.open_samples().keep(alarm.structure, moment(alarm.samples_from), moment(alarm.samples_until))
+            self._site.open_samples().keep(alarm.structure, utc(alarm.samples_from), utc(alarm.samples_until))
 
     def _notify(self, alarms: list[Alarm]) -> None:
         first = alarms[0]

@@ -14,7 +14,8 @@ SCHEMA = Schema(
     "readouts",
     (
         """CREATE TABLE readouts (
-            structure TEXT, day INTEGER, time REAL NOT NULL, change REAL, PRIMARY KEY (structure, day)) WITHOUT ROWID""",
+            structure TEXT, day INTEGER, time REAL NOT NULL, change REAL,
+            PRIMARY KEY (structure, day)) WITHOUT ROWID""",
     ),
 )
 

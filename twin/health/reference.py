@@ -38,10 +38,12 @@ class Reference(BaseModel):
         scatter = f"One result scatters by {self.scatter:.2%}, and medians cover {self.span / HOUR:.3g} h."
         if not (thermal := self.thermal):
             return f"Without temperatures, weather cannot be told from damage. {scatter}"
-        frost = f", and rises by a further {thermal.frost_slope:.2%} per K below {thermal.knee:g} °C"
+        frost = "; no frost was seen"
+        if thermal.frost_slope:
+            frost = f", and rises by a further {thermal.frost_slope:.2%} per K below {thermal.knee:g} °C"
         return (
             f"From {thermal.coldest:.1f} to {thermal.warmest:.1f} °C, stiffness changes by {thermal.slope:+.3%} per K "
-            f"with a lag of {thermal.lag / HOUR:g} h{frost if thermal.frost_slope else '; no frost was seen'}. {scatter}"
+            f"with a lag of {thermal.lag / HOUR:g} h{frost}. {scatter}"
         )
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from twin.health.alarm import Alarm
 from twin.health.series import HOUR
 from twin.health.wording import shown_time
-from twin.structure import Structure
+from twin.structure import Sensor, Structure
 from twin_ingest.status import Extent
 
 THERMOMETER_SILENCE = 2 * HOUR  # many report once an hour
@@ -21,16 +21,25 @@ def silent_sensors(
     silent = {}
     for sensor in structure.sensors:
         latest = extents[sensor.id].latest.timestamp() if sensor.id in extents else -math.inf
-        if now - latest > (max(silence, THERMOMETER_SILENCE) if sensor.measures == "temperature" else silence):
+        if now - latest > _patience(sensor, silence):
             silent[sensor.id] = latest
     return silent
 
 
-def silence_alarms(structure: str, silent: Mapping[str, float], standing: list[Alarm], now: float) -> list[Alarm]:
-    """The alarms that begin or end."""
+def silence_alarms(
+    structure: Structure,
+    silent: Mapping[str, float],
+    standing: list[Alarm],
+    *,
+    now: float,
+    waited: float,
+    silence: float,
+) -> list[Alarm]:
+    """The alarms that begin or end. None begins until the monitor itself has `waited` as long as a sensor may."""
     known = {alarm.subject: alarm for alarm in standing if alarm.kind == "silent"}
+    new = [one.id for one in structure.sensors if one.id in silent.keys() - known and waited > _patience(one, silence)]
     ended = [replace(alarm, end=now) for sensor, alarm in known.items() if sensor not in silent]
-    return ended + [_silent(structure, sensor, latest, now) for sensor, latest in silent.items() if sensor not in known]
+    return ended + [_silent(structure.id, sensor, silent[sensor], now) for sensor in new]
 
 
 def ingest_alarms(structure: str, problems: tuple[str, ...], standing: list[Alarm], now: float) -> list[Alarm]:
@@ -38,6 +47,10 @@ def ingest_alarms(structure: str, problems: tuple[str, ...], standing: list[Alar
     if problems and not known:
         return [Alarm(structure, "ingest", "", now, "Ingest has a problem", " ".join(problems))]
     return [] if problems else [replace(alarm, end=now) for alarm in known]
+
+
+def _patience(sensor: Sensor, silence: float) -> float:
+    return max(silence, THERMOMETER_SILENCE) if sensor.measures == "temperature" else silence
 
 
 def _silent(structure: str, sensor: str, latest: float, now: float) -> Alarm:

@@ -11,10 +11,10 @@ from twin.health.history import Fatigue, History, fatigue, history
 from twin.health.outbox import Outbox, destinations
 from twin.health.overview import Overview
 from twin.health.tallies import Tallies, Tally
-from twin.health.wording import moment
 from twin.live.results import Results
 from twin.live.site import Site
 from twin.live.state import State
+from twin.live.window import utc
 from twin_ingest.errors import InputError
 from twin_ingest.record import Record
 
@@ -69,7 +69,7 @@ class Health:
         """The raw samples that were kept with an alarm; no channels if it has none."""
         if alarm.samples_from is None or alarm.samples_until is None:
             return Record({})
-        return self.site.open_samples().window(alarm.structure, moment(alarm.samples_from), moment(alarm.samples_until))
+        return self.site.open_samples().window(alarm.structure, utc(alarm.samples_from), utc(alarm.samples_until))
 
     def undelivered_since(self) -> float | None:
         """When the oldest notification that still waits was written."""

@@ -1,6 +1,6 @@
 """Numbers and times as messages and reports show them."""
 
-from datetime import UTC, datetime
+from twin.live.window import utc
 
 RELATIVE = "1"
 DISPLAYED = {  # the factor and symbol with which people read an SI unit
@@ -25,12 +25,8 @@ def shown(value: float, unit: str) -> str:
 
 
 def shown_time(seconds: float) -> str:
-    return f"{moment(seconds):%Y-%m-%d %H:%M:%S} UTC"
+    return f"{utc(seconds):%Y-%m-%d %H:%M:%S} UTC"
 
 
 def shown_place(point: tuple[float, ...]) -> str:
     return ", ".join(f"{axis} = {place:.3g} m" for axis, place in zip("xy", point, strict=False))
-
-
-def moment(seconds: float) -> datetime:
-    return datetime.fromtimestamp(seconds, UTC)

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from twin.health.wording import DISPLAYED, moment, shown
-from twin.live.window import iso_time
+from twin.health.wording import DISPLAYED, shown
+from twin.live.window import iso_time, utc
 
 Figure = dict[str, Any]  # Plotly's JSON
 Cell = str | float | None
@@ -29,7 +29,7 @@ class Column:
         if self.unit in DISPLAYED:
             return shown(cell, self.unit)
         if self.unit == TIME:
-            return f"{moment(cell):%Y-%m-%d %H:%M}"
+            return f"{utc(cell):%Y-%m-%d %H:%M}"
         return format(cell, {SHARE: ".1%", COUNT: ",.10g"}.get(self.unit or "", ".3g"))
 
     def for_spreadsheets(self, cell: Cell) -> Cell:
