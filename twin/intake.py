@@ -17,7 +17,7 @@ Size = Annotated[float, quantity("byte")]
 class Source(settings.Source):
     """A [[sources]] table, with its rate in any unit."""
 
-    rate: Frequency | None = Field(None, gt=0)
+    rate: Frequency | None = Field(None, ge=1e-6, le=2e5)
 
 
 class Retention(settings.Retention):

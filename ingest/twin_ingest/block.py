@@ -3,23 +3,25 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from twin_ingest.errors import InputError
-from twin_ingest.record import Array, Channel, Record
+from twin_ingest.record import Array, Record
 from twin_ingest.settings import Source
 
 Times = NDArray[np.int64]  # nanoseconds since 1970, UTC
 
 SECOND = 10**9
+FOREVER = 2**62
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def nanoseconds(moment: datetime) -> int:
     since_epoch = (moment - EPOCH) // timedelta(microseconds=1) * 1000
-    return max(-(2**62), min(since_epoch, 2**62))  # so that datetime.min and max can stand for "all"
+    return max(-FOREVER, min(since_epoch, FOREVER))  # so that datetime.min and max can stand for "all"
 
 
 def moment(time: int) -> datetime:
@@ -27,7 +29,12 @@ def moment(time: int) -> datetime:
 
 
 def ticks(start: int, rate: float, count: int) -> Times:
-    return start + np.rint(np.arange(count) * (SECOND / rate)).astype(np.int64)
+    return start + _offsets(rate, count)
+
+
+@lru_cache(maxsize=32)
+def _offsets(rate: float, count: int) -> Times:
+    return np.rint(np.arange(count) * (SECOND / rate)).astype(np.int64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +48,10 @@ class Stream:
     to_si: Callable[[str], tuple[float, float]]  # a unit's scale and offset, or a ValueError
     slow: bool = False  # a thermometer, for which timestamps in whole seconds will do
     source: Source | None = None
+
+    def in_si(self, values: Array) -> Array:
+        scale, offset = self.to_si(self.unit)
+        return values * scale + offset
 
     def own_unit(self, values: Array, scale: float = 1.0, offset: float = 0.0) -> Array:
         """Values in the sensor's unit, from values that `scale` and `offset` would take to SI."""
@@ -70,12 +81,9 @@ class Block:
     def between(self, start: int, end: int) -> "Block":
         return self[slice(*np.searchsorted(self.time, [start, end]))]
 
-    def channel(self, origin: int) -> Channel:
-        return Channel((self.time - origin) / SECOND, self.values)
-
 
 def joined(blocks: Sequence[Block]) -> Block:
-    """The samples of all blocks by time, and by block where times are equal; with the highest stated rate."""
+    """The samples of all blocks in the order of their times, with the highest stated rate."""
     if len(blocks) <= 1:
         return blocks[0] if blocks else Block(np.empty(0, np.int64), np.empty(0))
     rate = max(block.rate or 0 for block in blocks) or None
@@ -89,9 +97,18 @@ def record_blocks(record: Record, streams: Sequence[Stream]) -> dict[Stream, Blo
         raise InputError(f"{record.source}: its times have no date; say when it began with --start")
     blocks = {}
     for stream in streams:
-        if (channel := record.channels.get(stream.column)) is not None and channel.time.size:
+        if (channel := record.find(stream.column)) is not None and channel.time.size:
+            if (
+                not 0
+                <= record.origin.timestamp() + channel.time[0]
+                <= record.origin.timestamp() + channel.time[-1]
+                < 4e9
+            ):
+                raise InputError(f"{record.source}: its dates do not lie between 1970 and 2096; check its clock")
             time = nanoseconds(record.origin) + np.rint(channel.time * SECOND).astype(np.int64)
-            blocks[stream] = Block(time, np.asarray(channel.values, np.float64), channel.rate or None)
+            rate = channel.rate
+            steady = rate and np.diff(channel.time).min() * rate > 0.6
+            blocks[stream] = Block(time, np.asarray(channel.values, np.float64), rate if steady else None)
     if not blocks:
         columns = ", ".join(stream.column for stream in streams)
         raise InputError(f"{record.source}: has none of the columns {columns}; set each sensor's column to its name")

@@ -103,7 +103,7 @@ class Source(_Table):
     format: Literal["twin", "json", "senml", "telegraf", "cpsens"] = "json"
     time: str | None = None  # a path, such as "header.timestamp" or "rows.*.t"
     values: str | None = None
-    rate: float | None = Field(None, gt=0)  # Hz
+    rate: float | None = Field(None, ge=1e-6, le=2e5)  # Hz
     rate_path: str | None = None
     where: dict[str, str | int] = {}  # paths, and what they hold in this sensor's messages
     name: str | None = None  # the SenML name, with its base, or the Telegraf field
@@ -136,3 +136,11 @@ class Retention(_Table):
     only_copy: float | None = Field(None, gt=0)  # without InfluxDB: how long samples are kept at all
     influxdb: float | None = Field(None, ge=3600)  # given to the database when ingest creates it
     quarantine_size: float = Field(100e6, gt=0)
+
+    @property
+    def fate_of_only_copy(self) -> str:
+        if self.only_copy is None:
+            return "it is the only copy of the samples, and grows until you set only_copy under [retention]"
+        return (
+            f"it is the only copy of the samples, which are DELETED {self.only_copy / DAY:.3g} days after they arrive"
+        )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from twin_ingest.record import Array
+from twin_ingest.rollups import Rollup as Rollup
 
 
 @dataclass(frozen=True)
@@ -16,20 +16,22 @@ class Extent:
 class Span:
     """Of an arrival: its first and last sample. Of a gap: the samples on either side."""
 
+    structure: str
     sensor: str
     start: datetime
     end: datetime
 
 
-@dataclass(frozen=True, eq=False)
-class Rollup:
-    """One row for each interval that has samples, in the sensor's own unit."""
+@dataclass(frozen=True)
+class Written:
+    """How many samples were new, were there already, and differ from what is there."""
 
-    time: Array  # Unix seconds at which each interval starts
-    minimum: Array
-    maximum: Array
-    mean: Array
-    width: float  # seconds
+    stored: int = 0
+    duplicates: int = 0
+    conflicts: int = 0
+
+    def __add__(self, other: "Written") -> "Written":
+        return Written(self.stored + other.stored, self.duplicates + other.duplicates, self.conflicts + other.conflicts)
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class SensorStatus:
     confirmed: datetime | None = None  # the latest sample that InfluxDB has
     samples: int = 0
     sample_rate: float = 0.0  # Hz, by the sensor's clock
-    arrival_rate: float = 0.0  # samples stored each second, over the last minute
+    arrival_rate: float = 0.0  # samples stored each second, over about the last minute
     duplicates: int = 0
     gaps: int = 0
     missing_seconds: float = 0.0
@@ -68,7 +70,8 @@ class Status:
     sensors: tuple[SensorStatus, ...] = ()
     backlog: int = 0  # samples that InfluxDB has yet to confirm
     rejects: tuple[Rejects, ...] = ()  # this structure's, and those that belong to none
-    rejected: tuple[tuple[str, int], ...] = ()  # messages ever quarantined, by kind
+    rejected: tuple[tuple[str, int], ...] = ()  # its messages that were ever quarantined, by kind
+    rejected_elsewhere: tuple[tuple[str, int], ...] = ()  # the same, of messages that belong to no structure
     journal_bytes: int = 0
     journal_id: str = ""
 

@@ -1,0 +1,184 @@
+"""From the journal's outbox to InfluxDB. A block leaves the outbox only after the server has confirmed it."""
+
+import json
+import logging
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from twin_ingest.block import SECOND, Block, Stream, nanoseconds
+from twin_ingest.influx import Influx, RefusedError, UnavailableError
+from twin_ingest.journal import Journal
+from twin_ingest.lines import Point, sample_lines, stream_tags
+from twin_ingest.monitoring import journal_statuses
+from twin_ingest.readers import REPORT_VERSION, STATUS, InfluxReader
+from twin_ingest.rollups import WIDTHS
+from twin_ingest.series import BLOCK_COLUMNS, Series, stored_block, united
+
+REQUEST = 20_000  # samples
+ROUND = 400_000  # samples between two confirmations
+MOST_BLOCKS = 20_000  # in a round
+CONNECTIONS = 2
+HOUR = 3600 * SECOND
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Parcel:
+    id: int
+    stream: Stream
+    block: Block
+
+
+class Forwarder:
+    """Every method raises `UnavailableError` while InfluxDB is away, and can then be called again."""
+
+    def __init__(self, journal: Journal, influx: Influx, streams: Sequence[Stream]) -> None:
+        self.journal, self.influx = journal, influx
+        self.streams = {(stream.structure, stream.sensor): stream for stream in streams}
+        self.structures = sorted({stream.structure for stream in streams})
+        self._announced = 0
+
+    def claim(self, retention: float | None, *, take_over: bool = False) -> None:
+        """Create the database, and make sure that no other site keeps a structure of the same id in it."""
+        self.influx.create_database(retention)
+        for structure, status in InfluxReader(self.influx).statuses(self.structures).items():
+            if status.journal_id in ("", self.journal.id):
+                continue
+            if not take_over:
+                raise UnavailableError(
+                    f'The InfluxDB database "{self.influx.settings.database}" holds a structure "{structure}" from '
+                    "another data_dir, so nothing is sent. Give each site its own database; or, if this is the same "
+                    "structure, stop the other ingest and run `twin ingest --take-over` once"
+                )
+            with self.journal.transaction():
+                for sensor in status.sensors:
+                    if sensor.first and sensor.confirmed:
+                        self._inherit(
+                            structure, sensor.sensor, nanoseconds(sensor.first), nanoseconds(sensor.confirmed)
+                        )
+        self.report(self.structures)
+
+    def _inherit(self, structure: str, sensor: str, first: int, last: int) -> None:
+        """Treat another journal's samples as ones that have left this journal, so that they are read from InfluxDB."""
+        self.journal.execute(
+            """INSERT INTO series (structure, sensor, first, last, confirmed, pruned) VALUES (?1, ?2, ?3, ?4, ?4, ?4)
+               ON CONFLICT DO UPDATE SET first = min(first, ?3), last = max(last, ?4),
+               pruned = max(ifnull(pruned, 0), ?4)""",
+            *(structure, sensor, first, last + 999),  # the report's times are cut to microseconds
+        )
+
+    def forward(self) -> int:
+        """Send one round of the oldest blocks, and give the number of samples in it."""
+        parcels = self._pending()
+        if not parcels:
+            return 0
+        with ThreadPoolExecutor(CONNECTIONS) as pool:
+            refusals = {key: said for found in pool.map(self._send, _requests(parcels)) for key, said in found.items()}
+        accepted = [parcel for parcel in parcels if parcel.id not in refusals]
+        self._announce(accepted)
+        self._confirm(accepted, refusals)
+        self.report(sorted({parcel.stream.structure for parcel in parcels}))
+        return sum(len(parcel.block) for parcel in parcels)
+
+    def report(self, structures: Sequence[str]) -> None:
+        """Tell other machines how ingest stands. Each hour's reports overwrite one another."""
+        hour = time.time_ns() // HOUR * HOUR
+        self.influx.write_points(
+            Point(
+                "ingest",
+                hour,
+                {"structure": name},
+                {"report": f"[{REPORT_VERSION},{STATUS.dump_json(status).decode()}]"},
+            )
+            for name, status in journal_statuses(self.journal, structures, forwarding=True).items()
+        )
+
+    def _pending(self) -> list[_Parcel]:
+        rows = self.journal.execute(
+            f"""SELECT block, series.structure, sensor, {BLOCK_COLUMNS} FROM outbox
+                CROSS JOIN blocks ON blocks.id = block CROSS JOIN series ON series.id = blocks.series
+                WHERE refusal IS NULL AND outbox.structure IN (SELECT value FROM json_each(?)) ORDER BY block""",
+            json.dumps(self.structures),
+        )
+        parcels, samples = [], 0
+        for key, structure, sensor, *row in rows:
+            if (structure, sensor) not in self.streams:  # it has left the structure file, but its samples still go
+                self.streams[structure, sensor] = Stream(structure, sensor, sensor, "", lambda _: (1.0, 0.0))
+            stream = self.streams[structure, sensor]
+            parcels.append(_Parcel(key, stream, stored_block(stream, row)))
+            samples += len(parcels[-1].block)
+            if samples >= ROUND or len(parcels) >= MOST_BLOCKS:
+                break
+        rows.close()
+        return parcels
+
+    def _send(self, parcels: Sequence[_Parcel]) -> dict[int, str]:
+        """The blocks that InfluxDB refuses, found by halving, with what it said."""
+        try:
+            self.influx.write(sample_lines([(parcel.stream, parcel.block) for parcel in parcels]))
+        except RefusedError as error:
+            if len(parcels) == 1:
+                return {parcels[0].id: str(error)}
+            return self._send(parcels[: len(parcels) // 2]) | self._send(parcels[len(parcels) // 2 :])
+        return {}
+
+    def _announce(self, parcels: Sequence[_Parcel]) -> None:
+        """Write the rollups and gaps that these samples have changed, and then say that they have arrived."""
+        spans = defaultdict(list)
+        for parcel in parcels:
+            spans[parcel.stream].append((int(parcel.block.time[0]), int(parcel.block.time[-1])))
+        summaries: list[Point] = []
+        arrivals = defaultdict(list)
+        for stream, times in spans.items():
+            for first, last in united(times):
+                summaries += _summaries(Series(self.journal, stream), first, last)
+                arrivals[stream.structure].append((stream.sensor, first, last))
+        try:
+            self.influx.write_points(summaries)
+        except RefusedError as error:  # a bucket may start before the database's retention, though its samples do not
+            log.warning("Some rollups are not stored. %s", error)
+        self._announced = max(time.time_ns(), self._announced + 1)
+        self.influx.write_points(
+            Point("arrivals", self._announced, {"structure": structure}, {"spans": json.dumps(found)})
+            for structure, found in arrivals.items()
+        )
+
+    def _confirm(self, parcels: Sequence[_Parcel], refusals: dict[int, str]) -> None:
+        with self.journal.transaction():
+            self.journal.execute_many("UPDATE outbox SET refusal = ?2 WHERE block = ?1", refusals.items())
+            self.journal.execute_many("DELETE FROM outbox WHERE block = ?", ((parcel.id,) for parcel in parcels))
+            self.journal.execute_many(
+                """UPDATE series SET confirmed_samples = confirmed_samples + count,
+                   confirmed = max(ifnull(confirmed, 0), min(blocks.last, blocks.id))  -- never after its arrival
+                   FROM blocks WHERE blocks.id = ? AND series.id = blocks.series""",
+                ((parcel.id,) for parcel in parcels),
+            )
+
+
+def retry_refused(journal: Journal) -> int:
+    """Offer InfluxDB the blocks that it refused once more, and give their number."""
+    return journal.execute("UPDATE outbox SET refusal = NULL WHERE refusal IS NOT NULL").rowcount
+
+
+def _requests(parcels: Sequence[_Parcel]) -> Iterator[list[_Parcel]]:
+    request, samples = [], 0
+    for parcel in parcels:
+        request.append(parcel)
+        samples += len(parcel.block)
+        if samples >= REQUEST or parcel is parcels[-1]:
+            yield request
+            request, samples = [], 0
+
+
+def _summaries(series: Series, first: int, last: int) -> Iterator[Point]:
+    tags = stream_tags(series.stream)
+    for width in WIDTHS:
+        for start, low, high, total, count in series.buckets(width, first, last + 1).rows():
+            fields = {"min": low, "max": high, "mean": total / count, "count": count}
+            yield Point(f"rollups_{width // SECOND}s", start, tags, fields)
+    for start, end in series.gaps(first, last):
+        yield Point("gaps", start, tags, {"seconds": (end - start) / SECOND})

@@ -1,0 +1,105 @@
+"""Each structure's status, gathered from the journal in a fixed number of queries."""
+
+import json
+import shutil
+import sqlite3
+import time
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from twin_ingest.block import SECOND, moment
+from twin_ingest.journal import Journal
+from twin_ingest.series import RATE_MEMORY, fading
+from twin_ingest.status import Rejects, SensorStatus, Status
+
+HEARTBEAT = 5.0  # seconds
+SILENCE = timedelta(seconds=30)  # after which ingest counts as stopped
+LOW_DISK = 50e6  # bytes
+MOST_REJECTS = 50
+_WANTED = "structure IN (SELECT value FROM json_each(?))"
+
+
+def beat(journal: Journal, structures: Iterable[str], problems: Sequence[str], *, running: bool = True) -> None:
+    rows = ((structure, time.time_ns(), running, json.dumps(problems)) for structure in structures)
+    journal.execute_many("INSERT OR REPLACE INTO heartbeats VALUES (?, ?, ?, ?)", rows)
+
+
+def free_space(journal: Journal) -> int:
+    return shutil.disk_usage(journal.folder).free + journal.reusable
+
+
+def aged(status: Status) -> Status:
+    """A process that was killed could not say so."""
+    silent = status.heartbeat is None or datetime.now(UTC) - status.heartbeat > SILENCE
+    return replace(status, running=False) if silent else status
+
+
+def journal_statuses(journal: Journal, structures: Collection[str], *, forwarding: bool) -> dict[str, Status]:
+    def gathered(query: str) -> dict[str, list[Any]]:
+        return _by_structure(journal.execute(query, json.dumps([*structures, ""])))
+
+    series = gathered(
+        f"""SELECT structure, samples - confirmed_samples, sensor, first, last, confirmed, samples, step, arrived,
+            recent, recent_seconds, duplicates, count(start), total(end - start - step)
+            FROM series LEFT JOIN gaps ON series = id AND end > start WHERE {_WANTED} GROUP BY id"""
+    )
+    beats = gathered(f"SELECT * FROM heartbeats WHERE {_WANTED}")
+    rejected = gathered(f"SELECT * FROM rejected WHERE {_WANTED}")
+    refusals = gathered(f"SELECT structure, refusal FROM outbox WHERE refusal IS NOT NULL AND {_WANTED} GROUP BY 1")
+    rejects = gathered(
+        f"""SELECT structure, topic, kind, number, received, reason FROM quarantine JOIN
+            (SELECT max(id) AS id, count(*) AS number FROM quarantine WHERE {_WANTED} GROUP BY topic, structure, kind)
+            USING (id) ORDER BY id DESC"""
+    )
+    low_disk = journal.path.exists() and free_space(journal) < LOW_DISK
+    size, journal_id = journal.size, journal.id
+    statuses = {}
+    for name in structures:
+        heartbeat, running, problems = beats[name][0] if beats[name] else (None, False, "[]")
+        found = [f"{said}; remove the cause, then run `twin quarantine replay`" for (said,) in refusals[name]]
+        found += [f"The disk of {journal.folder} is full; free some space"] * low_disk
+        status = Status(
+            name,
+            running=bool(running),
+            heartbeat=heartbeat and moment(heartbeat),
+            problems=(*json.loads(problems), *found),
+            sensors=tuple(_sensor_status(*row[1:]) for row in series[name]),
+            backlog=sum(row[0] for row in series[name]) if forwarding else 0,
+            rejects=tuple(
+                Rejects(topic, kind, count, moment(received), reason)
+                for topic, kind, count, received, reason in (rejects[name] + rejects[""])[:MOST_REJECTS]
+            ),
+            rejected=tuple(rejected[name]),
+            rejected_elsewhere=tuple(rejected[""]),
+            journal_bytes=size,
+            journal_id=journal_id,
+        )
+        statuses[name] = aged(status)
+    return statuses
+
+
+def _by_structure(rows: sqlite3.Cursor) -> dict[str, list[Any]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[row[0]].append(row[1:])
+    return groups
+
+
+def _sensor_status(sensor: str, *row: Any) -> SensorStatus:
+    first, last, confirmed, samples, step, arrived, recent, recent_seconds, duplicates, gaps, missing = row
+    fade = fading(arrived or 0, time.time_ns())
+    return SensorStatus(
+        sensor,
+        first=moment(first),
+        latest=moment(last),
+        confirmed=confirmed and moment(confirmed),
+        samples=samples,
+        sample_rate=SECOND / step if step else 0.0,
+        arrival_rate=recent * fade / max(1.0, recent_seconds * fade + (1 - fade) * RATE_MEMORY),
+        duplicates=duplicates,
+        gaps=gaps,
+        missing_seconds=max(0.0, missing / SECOND),
+    )

@@ -1,0 +1,1 @@
+"""From the bytes of an MQTT message to blocks of samples."""

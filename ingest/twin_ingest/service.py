@@ -1,0 +1,185 @@
+"""The ingest process: a subscriber, a forwarder and the housekeeping, each in a thread."""
+
+import logging
+import math
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+
+from filelock import Timeout
+
+from twin_ingest import quarantine
+from twin_ingest.block import Stream
+from twin_ingest.errors import InputError, NoAnswerError
+from twin_ingest.forwarder import ROUND, Forwarder
+from twin_ingest.influx import Influx
+from twin_ingest.journal import Journal
+from twin_ingest.monitoring import HEARTBEAT, beat
+from twin_ingest.problems import Problems
+from twin_ingest.retention import prune
+from twin_ingest.router import Router
+from twin_ingest.settings import InfluxDB, Mqtt, Retention
+from twin_ingest.store import Store
+from twin_ingest.subscriber import Subscriber
+
+TICK = 0.5  # seconds
+LONGEST_RETRY = 5.0  # seconds
+LONGEST_DRAIN = 5.0  # seconds; what is not sent by then waits in the journal
+PRUNE_EVERY, CLAIM_EVERY = 10.0, 60.0  # seconds
+
+log = logging.getLogger(__name__)
+
+
+class AlreadyRunningError(InputError):
+    """Another process ingests the same structures into the same journal."""
+
+
+def serve(
+    data_dir: Path,
+    streams: Sequence[Stream],
+    mqtt: Mqtt,
+    influxdb: InfluxDB | None = None,
+    retention: Retention | None = None,
+    stop: threading.Event | None = None,
+    *,
+    only: Collection[str] = (),
+    metrics: tuple[str, int] | None = None,
+    take_over: bool = False,
+) -> None:
+    """Ingest until `stop` is set, then drain. `only` names the structures of this process, if not all."""
+    stop, retention, problems = stop or threading.Event(), retention or Retention(), Problems()
+    own = [stream for stream in streams if not only or stream.structure in only]
+    if not own:
+        raise InputError("there is no sensor to ingest; add [[sensors]] to the structure files")
+    with ExitStack() as stack:
+        journal = stack.enter_context(Journal(data_dir))
+        router = Router(journal, streams, mqtt, only)
+        stack.enter_context(sole_ingest(journal, only))
+        subscriber = Subscriber(router, problems, stop)
+        if metrics:
+            from twin_ingest.metrics import metrics_server
+
+            stack.enter_context(metrics_server(*metrics, Store(data_dir, own, influxdb).statuses, problems))
+        if influxdb:
+            forward = partial(_forward, data_dir, own, influxdb, retention, problems, take_over)
+            stack.enter_context(_background(forward, stop))
+        else:
+            log.info("%s: without [influxdb], %s", journal.path, retention.fate_of_only_copy)
+        tidy = partial(_keep_house, data_dir, router.structures, retention, problems, influxdb is not None)
+        stack.enter_context(_background(tidy, stop))
+        if mqtt.embedded:
+            from twin_ingest.broker import embedded_broker
+
+            stack.enter_context(embedded_broker(mqtt.port, subscriber.client_id))
+        log.info("Ingesting %d sensors from %s", len(own), mqtt.address)
+        subscriber.run()
+
+
+@contextmanager
+def sole_ingest(journal: Journal, only: Collection[str] = ()) -> Iterator[None]:
+    """Two processes on one structure would take each other's session, or send its samples twice."""
+    wanted = {f"structure-{structure}" for structure in only} or {"site"}
+    with ExitStack() as stack:
+        try:
+            with journal.lock("start"):
+                held = {file.stem for file in journal.lock_folder.glob("structure-*")} if not only else {"site"}
+                for name in held:
+                    with journal.lock(name).acquire(timeout=0):
+                        pass
+                for name in wanted:
+                    stack.enter_context(journal.lock(name).acquire(timeout=0))
+        except Timeout:
+            raise AlreadyRunningError(
+                f"{journal.folder}: another process ingests into it; stop that, or share the structures with --only"
+            ) from None
+        yield
+
+
+@contextmanager
+def _background(work: Callable[[threading.Event], None], stop: threading.Event) -> Iterator[None]:
+    """A thread that is told when to finish. If it fails, the whole process stops, and fails with it."""
+    finish, outcome = threading.Event(), Future[None]()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work(finish))
+        except Exception as error:  # noqa: BLE001  (raised again below)
+            outcome.set_exception(error)
+            stop.set()
+
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        finish.set()
+        thread.join(LONGEST_DRAIN)
+    if outcome.done():
+        outcome.result()
+
+
+def _forward(
+    data_dir: Path,
+    streams: Sequence[Stream],
+    influxdb: InfluxDB,
+    retention: Retention,
+    problems: Problems,
+    take_over: bool,
+    finish: threading.Event,
+) -> None:
+    with Journal(data_dir) as journal:
+        forwarder = Forwarder(journal, Influx(influxdb), streams)
+        claimed, reported, pause = -math.inf, 0.0, TICK
+        while True:
+            last_round = finish.is_set()
+            try:
+                if time.monotonic() > claimed + CLAIM_EVERY:
+                    forwarder.claim(retention.influxdb, take_over=take_over)
+                    claimed, take_over = time.monotonic(), False
+                sent = forwarder.forward()
+                problems.clear("database")
+                if last_round or time.monotonic() > reported + HEARTBEAT:
+                    forwarder.report(forwarder.structures)
+                    reported = time.monotonic()
+                pause = TICK
+            except (NoAnswerError, sqlite3.OperationalError) as error:
+                problems.report("database", f"{error}. Samples wait in the journal")
+                claimed, sent, pause = -math.inf, 0, min(2 * pause, LONGEST_RETRY)
+            if last_round and not sent:
+                return
+            if sent < ROUND / 4:
+                finish.wait(pause)
+
+
+def _keep_house(
+    data_dir: Path,
+    structures: Collection[str],
+    retention: Retention,
+    problems: Problems,
+    forwarding: bool,
+    finish: threading.Event,
+) -> None:
+    with Journal(data_dir) as journal:
+        said, beaten, pruned, running = None, 0.0, 0.0, True
+        while running:
+            running = not finish.is_set()
+            now, current = time.monotonic(), problems.current
+            try:
+                if running and now > pruned + PRUNE_EVERY:
+                    pruned = now
+                    prune(journal, structures, retention, forwarding=forwarding)
+                with journal.transaction():
+                    if dropped := quarantine.trim(journal, retention.quarantine_size):
+                        log.warning("The quarantine is full: its %d oldest messages were dropped", dropped)
+                    if current != said or now > beaten + HEARTBEAT or not running:
+                        beat(journal, structures, current if running else (), running=running)
+                        said, beaten = current, now
+                problems.clear("housekeeping")
+            except sqlite3.OperationalError as error:
+                problems.report("housekeeping", journal.complaint(error))
+            finish.wait(TICK)

@@ -1,0 +1,167 @@
+"""Adding samples to the journal, so that none is there twice and every gap is known."""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from twin_ingest.block import FOREVER, SECOND, Block, Times, joined, ticks
+from twin_ingest.rollups import WIDTHS, Buckets
+from twin_ingest.series import PAUSE, RATE_MEMORY, Series, fading
+from twin_ingest.status import Written
+
+LARGEST_BLOCK = 10_000  # samples in one row
+SAME_INSTANT = 1_500  # nanoseconds: Unix seconds in a float are good to a microsecond
+GAP = 1.75  # steps
+
+
+class SeriesWriter(Series):
+    def add(self, blocks: Sequence[Block]) -> list[Written]:
+        """Store what is new in each block. Where a time already has another value, that one stays."""
+        if self.id is None:
+            key = (self.stream.structure, self.stream.sensor)
+            self.id = self.journal.execute("INSERT INTO series (structure, sensor) VALUES (?, ?)", *key).lastrowid
+        outcomes: list[Written] = []
+        run: list[Block] = []  # blocks that follow all that is stored, and so need no comparison
+        for block in blocks:
+            newest = run[-1].time[-1] if run else self.last
+            if newest is None or block.time[0] > newest + _reach(block):
+                run.append(block)
+                outcomes.append(Written(len(block)))
+            else:
+                self._insert(run)
+                run = []
+                outcomes.append(self._merge(block))
+        self._insert(run)
+        return outcomes
+
+    def _merge(self, block: Block) -> Written:
+        reach = _reach(block)
+        known, equal = _compare(block, self.read(int(block.time[0]) - reach, int(block.time[-1]) + reach + 1))
+        known |= self._removed(block)
+        if not known.all():
+            self._insert([block[~known]])
+        duplicates = int((known & equal).sum())
+        self.journal.execute("UPDATE series SET duplicates = duplicates + ? WHERE id = ?", duplicates, self.id)
+        return Written(int((~known).sum()), duplicates, int(known.sum()) - duplicates)
+
+    def _removed(self, block: Block) -> NDArray[np.bool_]:
+        """Times whose samples retention has removed. Storing them again would overwrite InfluxDB unchecked."""
+        if self.pruned is None:
+            return np.zeros(len(block), bool)
+        removed: NDArray[np.bool_] = (block.time >= self.first) & (block.time <= self.pruned)
+        for start, end in self.gaps(int(block.time[0]), int(block.time[-1])):
+            removed &= (block.time <= start + _reach(block)) | (block.time >= end - _reach(block))
+        return removed
+
+    def _insert(self, run: list[Block]) -> None:
+        if not run:
+            return
+        arrival = max(time.time_ns(), (self.journal.value("SELECT max(id) FROM blocks") or 0) + 1)
+        scale, offset = self.stream.to_si(self.stream.unit)
+        pieces = list(_rows_of(run))
+        self.journal.execute_many(
+            "INSERT INTO blocks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                (key, self.id, int(row.time[0]), int(row.time[-1]), len(row), row.rate, scale, offset, *_blobs(row))
+                for key, row in enumerate(pieces, arrival)
+            ),
+        )
+        keys = range(arrival, arrival + len(pieces))
+        self.journal.execute_many("INSERT INTO outbox VALUES (?, ?, NULL)", ((k, self.stream.structure) for k in keys))
+        whole = joined(pieces)
+        self.step = self._usual_step(whole)
+        self._note_gaps(whole.time)
+        self._roll_up(Buckets.of_samples(whole.time, self.stream.in_si(whole.values)))
+        self._count(whole.time, max(int(piece.time[-1] - piece.time[0]) for piece in pieces), arrival)
+
+    def _usual_step(self, block: Block) -> float | None:
+        if block.rate:
+            return SECOND / block.rate
+        follows = self.last is not None and block.time[0] > self.last
+        steps = np.diff(block.time, prepend=[self.last] if follows else block.time[:0])
+        if not steps.size:
+            return float(self.step) if self.step else None
+        seen = float(np.sort(steps)[(steps.size - 1) // 2])
+        # A few samples move it only a little, so that a gap is not taken for a new rate.
+        return min(seen, self.step * 1.25 ** min(steps.size, 20)) if self.step else seen
+
+    def _note_gaps(self, times: Times) -> None:
+        holes = [(-FOREVER, FOREVER)]
+        if self.last is not None:
+            earlier = self.gaps(int(times[0]), int(times[-1])) if times[0] < self.last else []
+            holes = [(-FOREVER, self.first), *earlier, (self.last, FOREVER)]
+        for start, end in holes:
+            inside = times[np.searchsorted(times, start, "right") : np.searchsorted(times, end)]
+            if not inside.size:
+                continue
+            edges = np.concatenate([[start], inside, [end]])[int(start == -FOREVER) : -1 if end == FOREVER else None]
+            opens = np.flatnonzero(np.diff(edges) > GAP * (self.step or math.inf))
+            self.journal.execute("UPDATE gaps SET end = start WHERE series = ? AND start = ?", self.id, start)
+            self.journal.execute_many(
+                "INSERT OR REPLACE INTO gaps VALUES (?, ?, ?)",
+                ((self.id, int(edges[index]), int(edges[index + 1])) for index in opens),
+            )
+
+    def _roll_up(self, buckets: Buckets) -> None:
+        for width in WIDTHS:
+            buckets = buckets.merged(width)
+            self.journal.execute_many(
+                """INSERT INTO rollups VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+                   minimum = min(minimum, excluded.minimum), maximum = max(maximum, excluded.maximum),
+                   total = total + excluded.total, count = count + excluded.count""",
+                ((self.id, width, *row) for row in buckets.rows()),
+            )
+
+    def _count(self, times: Times, longest: int, now: int) -> None:
+        fade = fading(self.journal.value("SELECT arrived FROM series WHERE id = ?", self.id) or now, now)
+        self.journal.execute(
+            """UPDATE series SET first = min(coalesce(first, ?1), ?1), last = max(coalesce(last, ?2), ?2),
+               samples = samples + ?3, step = ?4, longest = max(longest, ?5), arrived = ?6,
+               recent = recent * ?7 + ?3, recent_seconds = recent_seconds * ?7 + (1 - ?7) * ?8 WHERE id = ?9""",
+            *(int(times[0]), int(times[-1]), len(times), self.step, longest, now, fade, RATE_MEMORY, self.id),
+        )
+        self._load()
+
+
+def _reach(block: Block) -> int:
+    """How far a sample's time may be off if it is sent again, in a block whose start was rounded otherwise."""
+    return max(SAME_INSTANT, int(0.49 * SECOND / block.rate)) if block.rate else SAME_INSTANT
+
+
+def _compare(block: Block, stored: Block) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """For each sample: whether its time is taken, and whether by the same value."""
+    if not len(stored):
+        return np.zeros(len(block), bool), np.zeros(len(block), bool)
+    midpoints = stored.time[:-1] + np.diff(stored.time) // 2
+    nearest = stored[np.searchsorted(midpoints, block.time)]
+    distance = np.abs(nearest.time - block.time)
+    near = distance <= _reach(max(block, stored, key=lambda one: one.rate or 0))
+    equal = np.isclose(nearest.values, block.values, rtol=1e-14, atol=0)
+    if near.mean() <= 0.5 and not equal[near].all():  # a neighbour from a jittery clock, not the same samples again
+        near = distance <= SAME_INSTANT
+    return near, near & equal
+
+
+def _rows_of(run: list[Block]) -> Iterator[Block]:
+    """Single samples share rows. No row spans a long pause, which would make all between look changed."""
+    for alone, group in groupby(run, key=lambda block: block.rate is None):
+        for block in [joined(list(group))] if alone else group:
+            for piece in block.pieces(LARGEST_BLOCK):
+                yield from _without_pauses(piece)
+
+
+def _without_pauses(block: Block) -> list[Block]:
+    if block.time[-1] - block.time[0] <= PAUSE:
+        return [block]
+    steps = np.diff(block.time)
+    cuts = np.flatnonzero(steps > max(PAUSE, 10 * np.sort(steps)[(steps.size - 1) // 2])) + 1
+    return [block[first:last] for first, last in pairwise([0, *cuts.tolist(), len(block)])]
+
+
+def _blobs(block: Block) -> tuple[bytes | None, bytes]:
+    regular = block.rate and np.array_equal(block.time, ticks(int(block.time[0]), block.rate, len(block)))
+    return None if regular else block.time.astype("<i8").tobytes(), block.values.astype("<f8").tobytes()
