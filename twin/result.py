@@ -32,7 +32,7 @@ class Mode(Finding):
     damping_ratio: float
     model_frequency_hz: float  # of the identified member
     shape_match: float  # modal assurance criterion between the two shapes below
-    measured_shape: dict[str, float]  # by sensor id, as a share of the largest
+    measured_shape: dict[str, float]  # by sensor id, as a share of the most that it could read of this mode
     model_shape: dict[str, float]
 
 
@@ -61,5 +61,6 @@ class Identification(Finding):
     modes: tuple[Mode, ...] = ()
     unknowns: tuple[Estimate, ...] = ()  # springs and foundation that the file gives as "unknown"
     sensors: tuple[SensorFinding, ...] = ()
+    tones_hz: tuple[float, ...] = ()  # of machines, which were set aside
     spectrum: Spectrum | None = None
     device: str = "cpu"

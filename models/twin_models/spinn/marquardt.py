@@ -21,9 +21,19 @@ class Training:
 
 
 def train(
-    loss: Loss, state: State, *, steps: int = 40, damping: float = 1e-6, absolute: float = 0.0, relative: float = 1e-3
+    loss: Loss,
+    state: State,
+    *,
+    steps: int = 40,
+    damping: float = 1e-6,
+    absolute: float = 0.0,
+    relative: float = 1e-3,
+    uphill: float = 1.0,
 ) -> Training:
-    """Each item keeps its own damping, and stops once a step promises under `absolute` + `relative` × its loss."""
+    """Each item keeps its own damping, and stops once a step promises under `absolute` + `relative` × its loss.
+
+    A step is taken unless it multiplies the loss by more than `uphill`.
+    """
     residuals = loss.residuals(state)
     dampings = state.parameters.new_full(state.parameters.shape[:1], damping)
     converged = torch.zeros_like(dampings, dtype=torch.bool)
@@ -36,7 +46,7 @@ def train(
         trial = _moved(state, step)
         trial_residuals = loss.residuals(trial)
         trial_value = loss.value(trial, trial_residuals, weights)
-        better = (trial_value < value) & ~converged  # false where a failed factorisation left NaN
+        better = (trial_value < uphill * value) & ~converged  # false where a failed factorisation left NaN
         state = State(
             tuple(_choose(better, *pair) for pair in zip(trial.layers, state.layers, strict=True)),
             _choose(better, trial.parameters, state.parameters),

@@ -1,0 +1,5 @@
+"""From a record to a stiffness with an honest interval, or a refusal."""
+
+from twin.identification.pipeline import identify, identify_many
+
+__all__ = ["identify", "identify_many"]

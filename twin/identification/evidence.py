@@ -1,0 +1,64 @@
+"""What a record shows, and how well a member agrees with it. Vibration and load tests each have their kind."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy.special import chdtri
+
+from twin.identification.model import Model
+from twin.result import Mode
+from twin_ingest.record import Array
+from twin_models.spinn.recorded.problem import Fit, Problem
+
+
+@dataclass(frozen=True)
+class Misfit:
+    """Disagreement between member and record beyond what noise explains, as shares."""
+
+    frequency: float = 0.0  # rms in each mode's stiffness
+    shape: float = 0.0  # rms, of each shape's largest reading
+    scatter: float = 1.0  # by which residuals exceed their stated deviations, short of proof of a misfit
+
+
+@dataclass(frozen=True)
+class Appraisal:
+    widening: float  # a share of the stiffness to add to its standard deviation
+    reasons: tuple[str, ...] = ()  # each degrades the result
+    modes: tuple[Mode, ...] = ()
+
+
+class Evidence(Protocol):
+    @property
+    def model(self) -> Model: ...
+
+    @property
+    def start(self) -> Array: ...
+
+    def misfit(self, parameters: Array, gains: Array) -> Misfit: ...
+
+    def problem(self, parameters: Array, misfit: Misfit) -> Problem:
+        """For the SPINN, starting from `parameters` and allowing for `misfit`."""
+
+    def appraise(self, fit: Fit, misfit: Misfit) -> Appraisal:
+        """Raises `RefusalError` where the member cannot be the one that was recorded."""
+
+
+def prior_std(model: Model, start: Array) -> Array:
+    """Wide enough to leave alone what the record determines. What it does not determine shows as this wide."""
+    stiffness = start[: model.form.zones].mean()
+    std = 3 * np.maximum(start, stiffness * np.array([100 if n == "foundation" else 1 for n, _ in model.form.trained]))
+    std[: model.form.zones] = stiffness * (1.0 if model.form.zones == 1 else 0.5)
+    return np.asarray(std)
+
+
+def excess(chi_square: Callable[[float], float], freedom: float, *, slack: float = 1.0) -> float:
+    """The added deviation that brings a chi-square down to its expectation, or 0 if chance can explain it."""
+    if freedom < 0.5 or chi_square(0.0) <= slack * chdtri(freedom, 1e-4):
+        return 0.0
+    low, high = 1e-6, 10.0
+    for _ in range(9):
+        middle = np.sqrt(low * high)
+        low, high = (middle, high) if chi_square(middle) > freedom else (low, middle)
+    return float(high)

@@ -1,0 +1,74 @@
+"""Peaks that stand out of a record's spectrum, found with no model in mind."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.special import gammainccinv
+
+from twin.identification.spectra import Complex, Spectra
+from twin_ingest.record import Array
+
+WIDTH = 0.008  # of a band, as a share of its frequency
+FEWEST_CYCLES = 8
+FALSE_PEAKS = 1e-7  # the chance that a band of noise passes for one
+MOST_PEAKS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Peak:
+    omega: float
+    prominence: float  # ln of its power over the background's
+    shape: Complex  # (sensor,), of unit length, in the units of the spectra
+    power: float  # in each bin, in units of the noise
+    purity: float  # the share of the power above the noise that has this shape
+
+
+def smoothed(spectra: Spectra) -> tuple[np.ndarray, Array]:
+    """The edges of bands of equal relative width, in bins, and the mean power in each."""
+    power = spectra.power()
+    edges = np.unique(np.geomspace(2, len(power), round(np.log(len(power) / 2) / WIDTH)).round().astype(int))
+    return edges, np.add.reduceat(power, edges[:-1]) / np.diff(edges)
+
+
+def find_peaks(spectra: Spectra) -> list[Peak]:
+    """Lowest first."""
+    edges, power = smoothed(spectra)
+    centres, independent = (edges[:-1] + edges[1:] - 1) / 2, np.maximum(np.diff(edges) * spectra.coverage, 1)
+    background = _background(power, centres)
+    # Sensors may share their noise, so they are not counted as independent.
+    chance = gammainccinv(independent, FALSE_PEAKS) / gammainccinv(independent, 0.5)
+    standing = (power > np.maximum(chance, 1.6) * background) & (centres >= FEWEST_CYCLES)
+    standing[-2:] = False
+    tops: list[int] = []
+    for band in sorted(np.flatnonzero(standing), key=lambda band: -power[band]):
+        dip = max(chance[band], 1.6)
+        valleys = (power[min(band, top) : max(band, top) + 1].min() for top in tops)
+        if power[band] == power[band - 1 : band + 2].max() and all(power[band] > dip * valley for valley in valleys):
+            tops.append(band)
+    prominence = np.log(power / background)
+    tops = sorted(sorted(tops, key=lambda band: -prominence[band])[:MOST_PEAKS])
+    return [_peak(spectra, edges[band - 1], edges[band + 2], prominence[band]) for band in tops]
+
+
+def _background(power: Array, centres: Array) -> Array:
+    """The median within a quarter of each band's frequency, and over at least 6 bands on each side."""
+    reach = round(0.25 / WIDTH)
+    windows = sliding_window_view(np.pad(power, reach, "reflect"), 2 * reach + 1)
+    own = np.clip(0.25 * centres, 6, reach).round()[:, None]
+    ranked = np.sort(np.where(np.abs(np.arange(-reach, reach + 1)) <= own, windows, np.inf), 1)
+    return np.maximum(np.take_along_axis(ranked, own.astype(int), 1)[:, 0], 1e-300)
+
+
+def _peak(spectra: Spectra, first: int, last: int, prominence: float) -> Peak:
+    values = spectra.values[:, first:last]
+    strengths, shapes = np.linalg.eigh(values @ values.conj().T / (last - first))
+    power = np.abs(shapes[:, -1].conj() @ values) ** 2
+    omega = spectra.step * (power @ np.arange(first, last)) / power.sum()
+    return Peak(
+        omega,
+        prominence,
+        shapes[:, -1],
+        strengths[-1],
+        strengths[-1] / np.maximum(strengths - 1, 0)[:-1].sum(initial=strengths[-1]),
+    )

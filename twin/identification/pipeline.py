@@ -1,0 +1,83 @@
+"""Identification: observe each record, train the SPINNs together, and judge each result."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+
+from twin.device import Device, torch_device
+from twin.identification.evidence import Evidence, Misfit
+from twin.identification.observation import Notes, observe
+from twin.identification.refusal import RefusalError
+from twin.identification.verdict import conclude, refuse
+from twin.result import Identification
+from twin.structure import Structure
+from twin_ingest.record import Record
+from twin_models.spinn.recorded.problem import Fit
+from twin_models.spinn.recorded.training import fit_all
+
+MOST_PASSES = 6
+
+
+@dataclass
+class _Case:
+    structure: Structure
+    notes: Notes = field(default_factory=Notes)
+    evidence: Evidence = field(init=False)
+    misfit: Misfit = field(init=False)
+    fit: Fit | None = None
+    refusal: RefusalError | None = None
+
+
+def identify(structure: Structure, record: Record, *, device: Device = "auto") -> Identification:
+    """The stiffness that a record shows. A record that cannot answer gives the status "refused", with reasons."""
+    return identify_many([(structure, record)], device=device)[0]
+
+
+def identify_many(records: Iterable[tuple[Structure, Record]], *, device: Device = "auto") -> list[Identification]:
+    """Identify many records as one batch. Each record's samples are let go before the next is read."""
+    where = torch_device(device)
+    cases = [_observed(structure, record) for structure, record in records]
+    unsettled = [case for case in cases if case.refusal is None]
+    for _ in range(MOST_PASSES):
+        unsettled = _train(unsettled, where)
+    return [_judged(case).model_copy(update={"device": where.type}) for case in cases]
+
+
+def _observed(structure: Structure, record: Record) -> _Case:
+    case = _Case(structure)
+    try:
+        case.evidence = observe(structure, record, case.notes)
+        case.misfit = case.evidence.misfit(case.evidence.start, np.ones(len(case.evidence.model.sensors)))
+    except RefusalError as refusal:
+        case.refusal = refusal.with_traceback(None)
+    return case
+
+
+def _train(cases: list[_Case], device: torch.device) -> list[_Case]:
+    """One pass, allowing for the misfit seen so far. Returns the cases in which that allowance proved wrong."""
+    problems = [
+        case.evidence.problem(case.fit.parameters if case.fit else case.evidence.start, case.misfit) for case in cases
+    ]
+    unsettled = []
+    for case, fit in zip(cases, fit_all(problems, device), strict=True):
+        if not (fit.converged and (fit.parameters[: case.evidence.model.form.zones] > 0).all()):
+            case.refusal = RefusalError("No member of this kind fits the record. Check the supports and the sensors.")
+            continue
+        allowed, case.fit, case.misfit = case.misfit, fit, case.evidence.misfit(fit.parameters, fit.gains)
+        changes = [(allowed.frequency, case.misfit.frequency)] + [(allowed.shape, case.misfit.shape)] * (
+            len(fit.parameters) > 1
+        )
+        if any(max(pair) > 1.5 * min(pair) for pair in changes):
+            unsettled.append(case)
+    return unsettled
+
+
+def _judged(case: _Case) -> Identification:
+    try:
+        if case.refusal is not None or case.fit is None:
+            raise case.refusal or AssertionError
+        return conclude(case.structure, case.evidence, case.fit, case.misfit, case.notes)
+    except RefusalError as refusal:
+        return refuse(refusal, case.notes)

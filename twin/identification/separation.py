@@ -1,0 +1,108 @@
+"""Each mode by itself: a spatial filter parts it from its neighbours, then its peak and its shape are measured."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from twin.identification.pairing import TOLERANCE, Pairing, assurance
+from twin.identification.peaks import FEWEST_CYCLES, Peak
+from twin.identification.resonance import FEWEST_BINS, Periodogram, Resonance, find_resonance
+from twin.identification.spectra import Complex, Spectra
+from twin_ingest.record import Array
+
+WIDEST = 0.35  # half of a band, as a share of its frequency
+LEAK = 0.005  # the share of a neighbour's power through the filter at which the band stops short of it
+
+
+@dataclass(frozen=True, eq=False)
+class MeasuredMode:
+    index: int  # among the member's elastic modes
+    resonance: Resonance
+    shape: Array  # (sensor,), in the units of the spectra
+    covariance: Array  # of the shape, whose size is arbitrary
+    scale: Array  # (sensor,): what turns a model's shape into those units
+
+
+def separate(pairing: Pairing, peaks: list[Peak], spectra: Spectra) -> list[MeasuredMode]:
+    """Every mode that the record shows. With three sensors or more, that includes those with no peak of their own."""
+    member = pairing.prediction
+    places = np.array([pairing.pairs[i].omega if i in pairing.pairs else omega for i, omega in enumerate(member.omega)])
+    strangers = [peak for peak in peaks if peak not in pairing.pairs.values()]
+    modes = []
+    for index, omega in enumerate(places):
+        scale = spectra.scale(1.01 * omega) / 1.01**spectra.orders
+        seen = (member.visibility[index] * (scale != 0)).max() > 0.02 and omega > FEWEST_CYCLES * spectra.step
+        if not seen or (index not in pairing.pairs and np.count_nonzero(scale) < 3):
+            continue
+        shapes = member.shapes * scale
+        others = [(places[other], shapes[other]) for other in range(len(places)) if other != index]
+        others += [
+            (peak.omega, peak.shape * np.linalg.norm(shapes[index]))
+            for peak in strangers
+            if abs(peak.omega / omega - 1) > TOLERANCE
+        ]
+        mode = _measure(spectra, index, omega, shapes[index], others, scale)
+        if mode and assurance(mode.shape, shapes[index]) > (0.5 if index in pairing.pairs else 0.9):
+            modes.append(mode)
+    return modes
+
+
+def _measure(
+    spectra: Spectra, index: int, omega: float, shape: Array, others: list[tuple[float, Array]], scale: Array
+) -> MeasuredMode | None:
+    reach = max(WIDEST * omega, FEWEST_BINS * spectra.step)
+    first, last = max(omega - reach, 3 * spectra.step), min(omega + reach, spectra.tops[scale != 0].min())
+    bins = np.arange(int(first / spectra.step), int(last / spectra.step))
+    bins = bins[spectra.usable[bins]]
+    if len(bins) < FEWEST_BINS:
+        return None
+    frequencies = bins * spectra.step
+    order = np.median(spectra.orders[scale != 0])
+    values = spectra.values[:, bins] * (scale != 0)[:, None]
+    if (spectra.orders != order).any():  # sensors of different kinds must vary alike across the band
+        values *= (omega / frequencies) ** (spectra.orders - order)[:, None]
+    weights = _spatial_filter(values, frequencies / omega - 1, shape)
+    for place, other in others:
+        if np.abs(weights @ other) ** 2 > LEAK * (weights @ shape) ** 2:
+            limit = (omega + place) / 2
+            first, last = (max(first, limit), last) if place < omega else (first, min(last, limit))
+    inside = slice(*np.searchsorted(frequencies, [first, last]))
+    frequencies, values = frequencies[inside], values[:, inside]
+    response = weights @ values
+    periodogram = Periodogram(frequencies, np.abs(response) ** 2, spectra.step, spectra.coverage, 2 * order)
+    resonance = find_resonance(periodogram, omega, TOLERANCE)
+    if resonance is None:
+        return None
+    width = resonance.band.damping * resonance.band.omega
+    if min(resonance.band.omega - first, last - resonance.band.omega) < 1.5 * width:
+        return None
+    detuning = (frequencies - resonance.band.omega) / max(width, spectra.step)
+    return MeasuredMode(index, resonance, *_shape(values, response, detuning, resonance.random), scale)
+
+
+def _spatial_filter(values: Complex, offsets: Array, shape: Array) -> Array:
+    """Weights that pass `shape` and the least of all else, above all of what lies near its frequency."""
+    nearness = 1 / (1 + (offsets / 0.1) ** 2)
+    covariance = ((values * nearness) @ values.conj().T).real / nearness.sum()
+    unit = shape / np.linalg.norm(shape)
+    # Without this loading, a slightly wrong gain would let the filter cancel the mode itself.
+    loading = 0.01 / (unit @ np.linalg.solve(covariance + np.eye(len(unit)), unit)) + 0.003 * unit @ covariance @ unit
+    weights = np.linalg.solve(covariance + (1 + loading) * np.eye(len(unit)), unit)
+    return np.asarray(weights / (weights @ unit))
+
+
+def _shape(values: Complex, response: Complex, detuning: Array, random: bool) -> tuple[Array, Array]:
+    """Each sensor's regression on the mode, with its covariance.
+
+    The peak counts for the mode and its flanks against, so that noise and other modes' tails cancel.
+    """
+    near = np.abs(detuning) < 8
+    values, response, contrast = values[:, near], response[near], 1 / (1 + (detuning[near] / 2) ** 2)
+    instrument = (contrast - contrast.mean()) * response.conj()
+    instrument /= (instrument @ response).real
+    shape = (values @ instrument).real
+    errors = (values - np.outer(shape, response)) * np.abs(instrument)
+    covariance = (errors @ errors.conj().T).real / 2
+    # Few bins say little about which sensors err together; and in a decay, other modes' tails never average out.
+    covariance += np.diag(np.diag(covariance)) * min(1, len(shape) / near.sum())
+    return shape, covariance * (1 if random else near.sum() / 2)

@@ -1,0 +1,126 @@
+"""Every sensor's Fourier transform on one grid of frequencies, whatever its rate, clock and gaps."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft
+
+from twin.identification.refusal import RefusalError
+from twin.member import TIME_DERIVATIVES
+from twin.result import SensorFinding
+from twin.structure import Sensor
+from twin_ingest.record import Array, Channel
+
+Complex = NDArray[np.complex128]
+
+FEWEST_BINS = 32
+LEAST_COVERAGE = 0.2  # of the record's duration
+
+
+@dataclass(frozen=True, eq=False)
+class Spectra:
+    """Transforms in phase with displacement, each scaled to a noise power of 1. A sensor not in use is all 0."""
+
+    step: float  # rad/s from one bin to the next
+    values: Complex  # (sensor, bin)
+    sensitivity: Array  # (sensor,): the values for one SI unit
+    orders: Array  # (sensor,): how often it differentiates in time
+    tops: Array  # (sensor,): its highest frequency in rad/s, or 0 when not in use
+    coverage: float  # the share of the duration that has samples
+    usable: NDArray[np.bool_]  # (bin,): false under a machine's tone
+
+    def scale(self, omega: float | Array) -> Array:
+        """What turns a shape into values at each frequency: (..., sensor)."""
+        omega = np.asarray(omega)[..., None]
+        return np.asarray(self.sensitivity * omega**self.orders * (omega < self.tops))
+
+    def power(self) -> Array:
+        return np.asarray((self.values.real**2 + self.values.imag**2).sum(0))
+
+    def corrected(self, sensors: Sequence[Sensor], findings: Sequence[SensorFinding]) -> "Spectra":
+        values, sensitivity, tops = self.values.copy(), self.sensitivity.copy(), self.tops.copy()
+        for finding in findings:
+            index = [sensor.id for sensor in sensors].index(finding.id)
+            sensitivity[index] *= finding.gain
+            tops[index] *= finding.used
+            values[index] *= finding.used * np.exp(1j * finding.delay * self.step * np.arange(values.shape[1]))
+        return replace(self, values=values, sensitivity=sensitivity, tops=tops)
+
+
+def transform(sensors: Sequence[Sensor], channels: Mapping[str, Channel]) -> tuple[Spectra, list[SensorFinding]]:
+    """Gaps count for nothing in the sums, and uneven samples count at their own times."""
+    start, end = _densest_stretch(max(channels.values(), key=lambda channel: len(channel.time)))
+    channels = {name: channel.between(start, end) for name, channel in channels.items()}
+    steps = {name: 1 / channel.rate for name, channel in channels.items() if len(channel.time) >= 2 * FEWEST_BINS}
+    if not steps:
+        raise RefusalError(f"The record is too short: no sensor has {2 * FEWEST_BINS} samples.")
+    start = min(channels[name].time[0] for name in steps)
+    slowest = max(steps.values())
+    duration = slowest * np.ceil(
+        (max(channels[name].time[-1] + steps[name] for name in steps) - start) / slowest - 0.01
+    )
+    coverage = {name: min(len(channels[name].time) * step / duration, 1.0) for name, step in steps.items()}
+    steps = {name: step for name, step in steps.items() if coverage[name] >= LEAST_COVERAGE}
+    if not steps:
+        raise RefusalError(f"Over {1 - LEAST_COVERAGE:.0%} of the record is gaps. Give a stretch that has fewer.")
+    values = np.zeros((len(sensors), round(duration / min(steps.values())) // 2), complex)
+    sensitivity, tops = np.zeros(len(sensors)), np.zeros(len(sensors))
+    orders = np.array([TIME_DERIVATIVES.get(sensor.measures, 0) for sensor in sensors])
+    for index, sensor in enumerate(sensors):
+        if sensor.id in steps:
+            own = _fourier(channels[sensor.id], start, duration, steps[sensor.id]) / coverage[sensor.id]
+            sensitivity[index], tops[index] = 1 / _noise(own), 2 * np.pi * len(own) / duration
+            values[index, : len(own)] = own * (sensitivity[index] / 1j ** orders[index])
+    covered = float(np.median([coverage[name] for name in steps]))
+    spectra = Spectra(2 * np.pi / duration, values, sensitivity, orders, tops, covered, np.ones(values.shape[1], bool))
+    return spectra, [SensorFinding(id=name, fault="missing", used=False) for name in channels if name not in steps]
+
+
+def _densest_stretch(channel: Channel) -> tuple[float, float]:
+    """All time, or where pauses outlast the samples, the longest run between them."""
+    time, sampled = channel.time, len(channel.time) / channel.rate
+    firsts = np.r_[0, 1 + np.flatnonzero(np.diff(time) > sampled), len(time)]
+    longest = np.argmax(np.diff(firsts))
+    return time[firsts[longest]] - sampled / 2, time[firsts[longest + 1] - 1] + sampled / 2
+
+
+def _fourier(channel: Channel, start: float, duration: float, step: float) -> Complex:
+    """∫ values × exp(−iωt) dt over the samples, from 0 up to half their rate."""
+    count = round(duration / step)
+    places = (channel.time - start) * (count / duration)
+    values = _without_drift(places / count, channel.values)
+    slots = np.rint(places - places[0]).astype(int)
+    if np.abs(places - places[0] - slots).max() < 0.02:
+        even = fft.rfft(np.bincount(slots % count, values, count))[: count // 2] * step
+        return even * np.exp(-2j * np.pi * places[0] / count * np.arange(count // 2)) if places[0] else even
+    # The trapezium rule, up to the edges of gaps.
+    spans = np.diff(places, prepend=places[0] - 1, append=places[-1] + 1)
+    spans[spans > 1.75] = 1
+    return _uneven_fourier(2 * places, values * (spans[1:] + spans[:-1]) / 2, 2 * count)[: count // 2] * step
+
+
+def _uneven_fourier(places: Array, values: Array, count: int) -> Complex:
+    """Spread each sample on a fine grid as a Gaussian, transform, and divide by the Gaussian's transform."""
+    variance, nearest = 0.9, np.rint(places).astype(int)
+    grid = np.zeros(count)
+    for offset in range(-4, 5):
+        share = np.exp(-((nearest + offset - places) ** 2) / (2 * variance))
+        grid += np.bincount((nearest + offset) % count, values * share, count)
+    angles = 2 * np.pi * fft.rfftfreq(count)
+    return np.asarray(fft.rfft(grid) * np.exp(variance * angles**2 / 2) / np.sqrt(2 * np.pi * variance))
+
+
+def _without_drift(time: Array, values: Array) -> Array:
+    """Less a cubic through the means of 64 runs of samples, which vibration does not sway."""
+    firsts = np.arange(64) * len(time) // 64
+    counts = np.diff(firsts, append=len(time))
+    times, means = (np.add.reduceat(column, firsts) / counts for column in (time, values))
+    return np.asarray(values - np.polyval(np.linalg.lstsq(np.vander(times, 4), means)[0], time))
+
+
+def _noise(own: Complex) -> float:
+    """The root of the power that the quieter parts of the spectrum have."""
+    power = np.abs(own[: len(own) // 16 * 16]) ** 2
+    return float(np.sqrt(max(np.quantile(power.reshape(16, -1).mean(1), 0.3), 1e-20 * power.max(), 1e-300)))

@@ -1,0 +1,162 @@
+"""Evidence from vibration: the modes that a record shows, against the member's."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import chdtri
+
+from twin.identification.evidence import Appraisal, Misfit, excess, prior_std
+from twin.identification.model import Model, Prediction
+from twin.identification.pairing import TOLERANCE, Pairing, assurance
+from twin.identification.peaks import Peak
+from twin.identification.refusal import RefusalError
+from twin.identification.separation import MeasuredMode
+from twin.result import Mode
+from twin_ingest.record import Array
+from twin_models.spinn.recorded.problem import Fit, Part, Problem
+
+GAIN_STD = 0.05
+LEAST_SCATTER = 2e-5  # of a mode's stiffness: no sampling clock is better
+LEAST_SHAPE_ERROR = 5e-5
+UNCHECKED = 0.02  # how far the modes of real members disagree, assumed where there is only one
+DEGRADING_MISFIT, REFUSING_MISFIT, SHAPE_MISFIT = 0.01, 0.08, 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Vibration:
+    model: Model
+    pairing: Pairing
+    peaks: list[Peak]
+    modes: list[MeasuredMode]
+
+    @cached_property
+    def start(self) -> Array:
+        """A member of uniform stiffness whose Ritz frequencies are near the peaks."""
+        parameters, zones = self.pairing.prediction.parameters, self.model.form.zones
+        tied = np.eye(len(parameters))[:, zones - 1 :].copy()
+        tied[:zones, 0] = 1
+        for _ in range(6 if tied.shape[1] > 1 else 2):
+            gaps, slopes = self._gaps(self.model.predict(parameters))
+            sizes = prior_std(self.model, parameters)[zones - 1 :]
+            weighted = (slopes @ tied * sizes).T / (self._variances + 1e-6)
+            step = sizes * np.linalg.solve(weighted @ slopes @ tied * sizes + np.eye(len(sizes)), weighted @ gaps)
+            parameters = np.maximum(parameters + tied @ step, parameters / 3)
+        return parameters
+
+    def misfit(self, parameters: Array, gains: Array) -> Misfit:
+        member = self.model.predict(parameters)
+        gaps, slopes = self._gaps(member)
+        gaps = gaps + slopes @ (parameters - self.start)
+        free = (slopes * prior_std(self.model, self.start) ** 2) @ slopes.T  # what some parameters could explain
+
+        def by_frequency(added: float) -> float:
+            return float(gaps @ np.linalg.solve(free + np.diag(self._variances + added**2), gaps))
+
+        def by_shape(added: float) -> float:
+            parts = self._parts(member, added, gains)
+            errors = np.array([part.measured / gains - part.rows @ part.start for part in parts])[..., None]
+            return float((errors * np.linalg.solve([part.covariance for part in parts], errors)).sum())
+
+        freedom = np.trace(np.linalg.solve(free + np.diag(self._variances), np.diag(self._variances)))
+        readings = [np.count_nonzero(mode.scale) - 1 for mode in self.modes]
+        shape_freedom = sum(readings) - max(readings) - (self.model.form.zones - 1) / 2
+        frequency, shape = excess(by_frequency, freedom), excess(by_shape, shape_freedom, slack=1.5)
+        scatter = by_frequency(frequency) / chdtri(freedom, 0.1) if freedom > 0.5 else 1.0
+        if len(parameters) > 1:
+            # Zones and springs can soak up wrong frequencies; only the shapes then show that the model is wrong.
+            frequency = max(frequency, shape)
+            scatter = max(scatter, by_shape(shape) / chdtri(shape_freedom, 0.2) if shape_freedom > 0.5 else 1.0)
+        return Misfit(frequency, shape, np.sqrt(max(scatter, 1.0)))
+
+    def problem(self, parameters: Array, misfit: Misfit) -> Problem:
+        member = self.model.predict(parameters)
+        return Problem(
+            form=self.model.form,
+            # Shapes say nothing about a uniform stiffness, so there they only need to give the gains.
+            parts=tuple(self._parts(member, max(misfit.shape, 0.01 * (len(parameters) == 1)))),
+            start=parameters,
+            prior_mean=self.start,
+            prior_std=prior_std(self.model, self.start),
+            gain_std=GAIN_STD,
+            mode_scatter=max(misfit.frequency, LEAST_SCATTER),
+        )
+
+    def appraise(self, fit: Fit, misfit: Misfit) -> Appraisal:
+        member = self.model.predict(fit.parameters)
+        modes = tuple(self._report(place, member, fit) for place in range(len(self.modes)))
+        reasons = self._unexplained_peaks(member)
+        if misfit.frequency > DEGRADING_MISFIT:
+            worst = max(modes, key=lambda mode: abs(np.log(mode.frequency_hz / mode.model_frequency_hz)))
+            reasons.append(
+                f"The model does not fit: its modes disagree by {misfit.frequency:.1%} in stiffness, and mode "
+                f"{worst.order} is at {worst.frequency_hz:.4g} Hz where it gives {worst.model_frequency_hz:.4g} Hz. "
+                'Check the supports (a restraint can be given as "unknown"), the masses and the length.'
+            )
+        if misfit.frequency > REFUSING_MISFIT:
+            raise RefusalError(reasons[-1])
+        if misfit.shape > SHAPE_MISFIT:
+            reasons.append(f"The mode shapes are {misfit.shape:.0%} off the model's. Check the sensors' positions.")
+        unknowns = len({name.split()[0] for name, _ in self.model.form.trained})
+        if len(modes) < unknowns:
+            raise RefusalError(
+                f"The file leaves {unknowns} quantities to be found, which takes more modes than the record shows."
+            )
+        if len(modes) == unknowns:
+            shown = "a single mode" if unknowns == 1 else f"only {unknowns} modes"
+            reasons.append(f"The record shows {shown}, which leaves the model unchecked.")
+        return Appraisal(max(misfit.frequency, UNCHECKED * (len(modes) == unknowns)), tuple(reasons), modes)
+
+    @cached_property
+    def _variances(self) -> Array:
+        return np.array([mode.resonance.variance for mode in self.modes]) + LEAST_SCATTER**2
+
+    def _gaps(self, member: Prediction) -> tuple[Array, Array]:
+        """ln of each peak's squared frequency over the member's, and its derivative by the parameters."""
+        indices = [mode.index for mode in self.modes]
+        peaks = np.array([mode.resonance.band.omega for mode in self.modes])
+        return 2 * np.log(peaks / member.omega[indices]), member.slopes[indices]
+
+    def _parts(self, member: Prediction, shape_error: float, gains: Array | float = 1.0) -> list[Part]:
+        parts = []
+        for mode in self.modes:
+            expected = member.shapes[mode.index] * mode.scale
+            size = mode.shape / gains @ expected / (expected @ expected)
+            allowed = max(shape_error, LEAST_SHAPE_ERROR) * size * member.peaks[mode.index] * mode.scale
+            # The last terms free the shape's size, and mute the sensors that do not reach this frequency.
+            covariance = mode.covariance + np.diag(allowed**2 + (mode.scale == 0)) + np.outer(mode.shape, mode.shape)
+            rows = self.model.rows * mode.scale[:, None]
+            parts.append(Part(size * member.vectors[:, mode.index], rows, mode.shape, covariance, mode.resonance.band))
+        return parts
+
+    def _unexplained_peaks(self, member: Prediction) -> list[str]:
+        peaks = [peak for peak in self.peaks if peak.omega < member.omega[-1]]
+        known = np.r_[member.omega, [mode.resonance.band.omega for mode in self.modes]]
+        strange = [peak for peak in peaks if np.abs(np.log(peak.omega / known)).min() > 1.5 * TOLERANCE]
+        if not strange:
+            return []
+        strongest = max(strange, key=lambda peak: peak.prominence)
+        reason = f"A strong peak at {strongest.omega / 2 / np.pi:.4g} Hz is no mode of this member. Check the supports."
+        if sum(peak.prominence for peak in strange) > 0.5 * sum(peak.prominence for peak in peaks):
+            raise RefusalError(reason)
+        return [reason] if strongest.prominence > 0.8 * max(peak.prominence for peak in peaks) else []
+
+    def _report(self, place: int, member: Prediction, fit: Fit) -> Mode:
+        mode = self.modes[place]
+        heard = np.flatnonzero(mode.scale)
+        expected = member.shapes[mode.index, heard] / member.peaks[mode.index, heard]
+        measured = (mode.shape / fit.gains)[heard] / (mode.scale * member.peaks[mode.index])[heard]
+        sign = np.sign(expected[np.argmax(np.abs(expected) > 0.1 * np.abs(expected).max())])
+        names = [self.model.sensors[index].id for index in heard]
+        hertz = member.omega[mode.index] / (2 * np.pi)
+        return Mode(
+            order=mode.index + 1,
+            frequency_hz=hertz / np.sqrt(1 + fit.detuning[place]),
+            damping_ratio=mode.resonance.band.damping * fit.damping[place],
+            model_frequency_hz=hertz,
+            shape_match=float(assurance(measured, expected)),
+            measured_shape=dict(
+                zip(names, sign * measured * (measured @ expected) / (measured @ measured), strict=True)
+            ),
+            model_shape=dict(zip(names, sign * expected, strict=True)),
+        )
