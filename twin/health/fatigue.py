@@ -59,7 +59,9 @@ def stress_spectrum(cycles: Cycles) -> tuple[Array, Array]:
 
 def miner_sum(ranges: Array, counts: Array, *, category: float) -> float:
     """Damage on the EN 1993-1-9 curve: slopes 3 and 5, with knees at 5 and 100 million cycles."""
-    return float(np.sum(counts / fatpack.TriLinearEnduranceCurve(category).get_endurance(ranges)))
+    curve = fatpack.TriLinearEnduranceCurve(category)
+    harmful = ranges >= curve.Sl
+    return float(np.sum(counts[harmful] / curve.get_endurance(ranges[harmful])))
 
 
 def _reversals(stress: Array) -> Array:

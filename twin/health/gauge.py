@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from twin.fields import Fields
-from twin.forces import ForceEstimator
+from twin.forces import ForceEstimator, Forces
 from twin.health.quantities import Quantity, quantities
 from twin.health.tallies import Envelope
 from twin.readings import sensor_readings
@@ -119,7 +118,7 @@ class Gauge:
             stresses={detail: np.concatenate(parts) for detail, parts in stresses.items()},
             approaches=approaches,
             headroom=min(rooms, default=np.inf),
-            notes=(*self._notes, *_coverage(from_rest=piece.from_rest, sees_static=piece.sees_static)),
+            notes=(*self._notes, *_coverage(piece)),
         )
 
     @staticmethod
@@ -127,11 +126,11 @@ class Gauge:
         """A zero taken from the record itself could hide a standing load, or invent one."""
         return quantity.limit is not None and (quantity.kind == "acceleration" or not from_rest)
 
-    def _permanent(self, piece: Fields, quantity: Quantity) -> Array:
+    def _permanent(self, piece: Forces, quantity: Quantity) -> Array:
         return piece.permanent.get(quantity.field, np.zeros(len(piece.points)))[: len(self.points)]
 
     def _approach(
-        self, quantity: Quantity, piece: Fields, rows: slice, extremes: tuple[Array, Array], origin: float, last: float
+        self, quantity: Quantity, piece: Forces, rows: slice, extremes: tuple[Array, Array], origin: float, last: float
     ) -> list[Approach]:
         permanent, near, grid = self._permanent(piece, quantity), NEAR * (quantity.limit or 0), len(self.points)
         if not (np.abs(permanent + extremes) > near).any():
@@ -177,9 +176,12 @@ def _room(envelope: Envelope, quantity: Quantity) -> float:
     return float(spare / max(np.abs(envelope[:2]).max(), 1e-300))
 
 
-def _coverage(*, from_rest: bool, sees_static: bool) -> list[str]:
-    if not sees_static:
-        return ["The sensors saw vibration alone, so standing and slow loads are not included."]
-    if from_rest:
+def _coverage(forces: Forces) -> list[str]:
+    if not forces.sees_static:
+        lowest = float(f"{forces.covers[0][0]:.1g}")
+        return [
+            f"The sensors saw vibration above about {lowest:g} Hz alone, so standing and slow loads are not included."
+        ]
+    if forces.from_rest:
         return ["Where no baseline gave a tare, the response is a change from rest, and only acceleration was checked."]
     return []

@@ -126,7 +126,7 @@ class Monitor:
             yield
         except (UnavailableError, sqlite3.OperationalError):
             raise
-        except Exception as error:  # noqa: BLE001
+        except Exception as error:
             if monotonic() - self._logged.get((structure, complaint), -math.inf) > REMINDER:
                 self._logged[structure, complaint] = monotonic()
                 log.warning("%s: %s: %s", structure, complaint, error, exc_info=not isinstance(error, NoAnswerError))

@@ -13,11 +13,12 @@ from twin.health.condition import Condition, instrument_state, structural_state
 from twin.health.readouts import Readouts
 from twin.health.silence import silent_sensors
 from twin.health.wording import shown_time
-from twin.live.results import Results
+from twin.live.results import Results, StoredResult
 from twin.live.site import Site
 from twin.live.state import State
 from twin.structure import Structure
 from twin_ingest.errors import NoAnswerError
+from twin_ingest.record import Array
 from twin_ingest.status import Extent
 
 RECENT_RESULTS = 48
@@ -50,30 +51,26 @@ class Overview:
         readouts = self._readouts.get(structure.id, []) if baseline and baseline.fits(structure) else []
         recent = self._results.series(structure.id, last=RECENT_RESULTS).stiffness
         recent = recent[~np.isnan(recent)]
-        found = latest and latest.identification
-        overdue = latest and self._overdue(structure, latest.window.end)
-        stale = self._unreadable or (self._silence(structure, extents) if extents else None) or overdue
-        degraded = " ".join([f"The last window was {found.status}.", *found.reasons]) if found else None
+        stale = self._unreadable or (self._silence(structure, extents) if extents else None)
         instruments = instrument_state(
             alarms,
             sampled=bool(extents),
-            stale_because=stale,
-            degraded_because=degraded if found and found.status != "accepted" else None,
+            stale_because=stale or (self._overdue(structure, latest.window.end) if latest else None),
+            degraded_because=_shortcoming(structure, latest, baseline),
         )
+        sparkline, sparkline_label = _sparkline(readouts, recent)
         return Condition(
             structure,
             *structural_state(alarms, self._unknown(structure, baseline, readouts, extents)),
             *instruments,
             sample_time=max((extent.latest.timestamp() for extent in extents.values()), default=None),
             result_time=latest.window.end if latest else None,
-            status=found.status if found else None,
+            status=latest.identification.status if latest else None,
             stiffness=float(recent[-1]) if recent.size else None,
             baseline=baseline.name if baseline else None,
             change=readouts[-1][1] if readouts else None,
-            sparkline=tuple(daily)
-            if len(daily := [c for _, c in readouts if c is not None]) > 2
-            else _about_median(recent),
-            sparkline_label="Corrected change, daily" if len(daily) > 2 else "Latest results, uncorrected",
+            sparkline=sparkline,
+            sparkline_label=sparkline_label,
             alarms=tuple(alarms),
         )
 
@@ -107,5 +104,18 @@ class Overview:
         return f"The last result is of {shown_time(time)}" if self._now > due else None
 
 
-def _about_median(stiffness: np.ndarray) -> tuple[float, ...]:
-    return tuple((stiffness / np.median(stiffness) - 1).tolist()) if stiffness.size else ()
+def _shortcoming(structure: Structure, latest: StoredResult | None, baseline: Baseline | None) -> str | None:
+    if latest and (found := latest.identification).status != "accepted":
+        return " ".join([f"The last window was {found.status}.", *found.reasons])
+    tare, limits = baseline.tare_of(structure) if baseline else {}, structure.limits
+    static = [one for one in structure.sensors if one.measures not in ("velocity", "acceleration", "temperature")]
+    untared = [sensor.id for sensor in static if sensor.zero is None and sensor.id not in tare]
+    if untared and (limits.deflection or limits.moment or limits.shear):
+        return f"Static limits are not checked until a baseline gives the tare of {', '.join(untared)}"
+    return None
+
+
+def _sparkline(readouts: list[tuple[float, float | None]], recent: Array) -> tuple[tuple[float, ...], str]:
+    if len(daily := tuple(change for _, change in readouts if change is not None)) > 2:
+        return daily, "Corrected change, daily"
+    return tuple((recent / np.median(recent) - 1).tolist()) if recent.size else (), "Latest results, uncorrected"

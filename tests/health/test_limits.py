@@ -1,0 +1,136 @@
+import time
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tests.support.servers import wait_for
+from tests.support.watched import LENGTH, MASS, MODULUS, OFFSET, Watched, identified
+from twin.health.fatigue import count_cycles, miner_sum, stress_spectrum
+from twin.health.series import DAY
+from twin.simulator import PointLoad, Traffic
+from twin_ingest.record import Channel
+
+MIDNIGHT = 1_735_689_600.0
+SELF_WEIGHT = MASS * 9.80665 * LENGTH**2 / 8
+
+
+def lorry(start, force=150e3):
+    return PointLoad(force=force, position=(0.0,), speed=4.0, start=start)
+
+
+@pytest.fixture
+def span(tmp_path, inbox):
+    watched = Watched(tmp_path, every=10, tables='[alarms]\nquiet = "30 s"')
+    watched.commission(MIDNIGHT - 600)
+    return watched
+
+
+def stream(span, record, seconds, step=2):
+    """By the second at which each was found: when an exceedance began."""
+    events = {}
+    for start in range(0, seconds, step):
+        span.write(record.between(start, start + step))
+        events |= {start + step: began - MIDNIGHT for _, began in span.monitor.watch()}
+    return events
+
+
+def test_the_baseline_holds_the_tare(span):
+    tare = span.health.baseline("span").tare_of(span.structure)
+    assert list(tare.values()) == pytest.approx([OFFSET] * 6, abs=2e-5)
+
+
+def test_two_overloads_close_together_are_one_alarm_found_at_once(span, inbox):
+    run, record = span.simulate(MIDNIGHT, 90, lorry(21), lorry(41, 170e3))
+    truth = (
+        run.truth(np.arange(25.0)[:, None].tolist())["moment"]
+        + MASS * 9.80665 * np.arange(25) * (24 - np.arange(25)) / 2
+    )
+    first = run.time[(truth.max(axis=1) > 1.5e6).argmax()]
+    [(found, began)] = stream(span, record, 90).items()
+    assert began == pytest.approx(first, abs=0.4)
+    assert found - first < 2.5
+
+    span.add_result(MIDNIGHT + 90, identified())
+    span.tally()
+    span.monitor.deliver()
+    [alarm] = span.alarms
+    assert (alarm.kind, alarm.limit, alarm.value) == ("moment", 1.5e6, pytest.approx(truth.max(), rel=0.06))
+    assert alarm.context == "6 of 6 sensors moved with it."
+    assert 74 < alarm.end - MIDNIGHT < 78
+    assert "against a limit of 1,500 kN·m" in inbox.messages[0]["message"]
+    assert len(inbox.messages) == 1
+    assert span.health.condition("span").structural == "review"
+    frozen = span.health.frozen_samples(alarm).channels["s3"]
+    assert frozen.values.max() == record.channels["s3"].values.max()
+
+
+def test_traffic_below_the_limit_raises_nothing(span):
+    assert stream(span, span.simulate(MIDNIGHT, 40, lorry(21, 80e3))[1], 40) == {}
+    assert span.alarms == []
+
+
+def test_without_a_tare_static_limits_are_not_checked_and_the_overview_says_so(tmp_path):
+    span = Watched(tmp_path, every=10)
+    span.write(span.simulate(time.time() - 40, 40, lorry(21))[1])
+    assert span.monitor.watch() == []
+    assert "Static limits are not checked" in span.health.condition("span").instruments_reason
+
+
+def test_an_overload_during_downtime_is_found_in_the_tally(span, inbox):
+    span.write(span.simulate(MIDNIGHT, 300, lorry(21))[1])
+    span.add_result(MIDNIGHT + 300, identified())
+    assert span.monitor.watch() == []
+    span.tally()
+    span.monitor.deliver()
+    assert [(alarm.kind, alarm.end is None) for alarm in span.alarms] == [("moment", False)]
+    assert len(inbox.messages) == 1
+
+
+def test_a_knocked_sensor_is_an_instrument_alarm(span):
+    _, record = span.simulate(MIDNIGHT, 50)
+    sensor = record.channels["s3"]
+    knocked = Channel(sensor.time, sensor.values + 0.08 * (sensor.time > 21))
+    assert stream(span, replace(record, channels={**record.channels, "s3": knocked}), 50) == {}
+    assert [(alarm.kind, alarm.subject, alarm.structural) for alarm in span.alarms] == [("stray", "s3", False)]
+
+
+def test_envelopes_and_fatigue_do_not_depend_on_how_the_samples_come(tmp_path):
+    tallies = []
+    for name, pieces in (("whole", [(0, 1200)]), ("late", [(0, 250), (700, 1200), (250, 590), (590, 700)])):
+        span = Watched(tmp_path / name, every=10)
+        span.commission(MIDNIGHT - DAY)
+        run, record = span.simulate(MIDNIGHT - 600, 1200, Traffic(every=20, speed=4, weight=50e3))
+        for start, end in pieces:
+            span.write(record.between(start, end))
+            span.add_result(MIDNIGHT - 600 + end, identified())
+            span.tally()
+        tallies.append(span.health.tally("span", start=MIDNIGHT - 600))
+    assert tallies[0] == tallies[1]
+    assert tallies[0].counted == pytest.approx(1200, abs=0.1)
+
+    moment = run.truth([(12.0,)])["moment"][:, 0]
+    envelope = tallies[0].envelopes["moment"]
+    assert envelope.permanent[12] == pytest.approx(SELF_WEIGHT, rel=1e-4)
+    assert envelope.high[12] == pytest.approx(moment.max(), rel=0.1)
+    [counted] = span.health.fatigue("span", start=MIDNIGHT - 600)
+    assert counted.damage == pytest.approx(
+        miner_sum(*stress_spectrum(count_cycles(moment / MODULUS)), category=71e6), rel=0.3
+    )
+    everything = span.health.tally("span")
+    assert everything.counted == pytest.approx(1300, abs=0.1)
+
+
+def test_silent_sensors_are_one_incident_that_ends_with_their_return(tmp_path, inbox):
+    span = Watched(tmp_path, tables='[alarms]\nsilence = "0.3 s"')
+    span.write(span.simulate(time.time() - 100, 10)[1])
+    wait_for(lambda: span.monitor.watch() or span.alarms)
+    span.monitor.deliver()
+    assert {(alarm.kind, alarm.subject) for alarm in span.alarms} == {("silent", f"s{n}") for n in range(1, 7)}
+    assert len(inbox.messages) == 1
+
+    span.path.write_text(span.path.read_text().replace("0.3 s", "60 s"))
+    span.restart()
+    span.write(span.simulate(time.time() - 10, 10)[1])
+    span.monitor.watch()
+    assert span.health.alarms.standing() == []

@@ -1,0 +1,97 @@
+import csv
+import io
+import json
+import zipfile
+
+import numpy as np
+import pytest
+from playwright.sync_api import sync_playwright
+from typer.testing import CliRunner
+
+from tests.support.seasons import START, seasons
+from tests.support.servers import require
+from tests.support.watched import Watched
+from twin.cli.main import app
+from twin.health.series import DAY
+from twin.report import report
+from twin.simulator import Traffic
+from twin_ingest.errors import InputError, NoAnswerError
+
+NAME = "<img src=x onerror=alert(1)> [red]Span"
+NOTE = "=SUM(A1) </script><b>checked</b>"
+END = START + 40 * DAY
+
+
+def twin(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), env={"COLUMNS": "200"}, catch_exceptions=False).stdout
+
+
+@pytest.fixture(scope="module")
+def span(tmp_path_factory):
+    span = Watched(tmp_path_factory.mktemp("report"), name=NAME)
+    series = seasons(3, 0.2)[1 : 30 * 24 + 1]
+    span.add_series(series, np.where((series.time > START + 25 * DAY)[:, None], [1, 0.92, 1], 1))
+    span.write(span.simulate(START + 20 * DAY - 600, 600, Traffic(every=20, speed=4, weight=50e3))[1])
+    twin("baseline", "set", span.path, "span", "[b]winter", "--to", "2025-01-21")
+    span.monitor.judge()
+    span.tally()
+    twin("acknowledge", span.path, 1, "--name", "[red]Duty engineer", "--note", NOTE)
+    return span
+
+
+def test_commands_list_baselines_and_alarms_as_text(span):
+    assert "[b]winter" in twin("baseline", "list", span.path, "span")
+    [baseline] = json.loads(twin("baseline", "list", span.path, "span", "--json"))
+    assert (baseline["end"], baseline["results"], len(baseline["tare"])) == ("2025-01-21T00:00:00Z", 480, 6)
+    assert "[red]Duty engineer" in twin("alarms", span.path)
+    alarms = json.loads(twin("alarms", span.path, "span", "--all", "--json"))
+    assert {(alarm["kind"], alarm["note"]) for alarm in alarms} == {("stiffness", NOTE), ("zone", NOTE)}
+    with pytest.raises(InputError, match="has no alarm"):
+        twin("acknowledge", span.path, 10**30, "--name", "Duty engineer")
+
+
+def test_the_test_alarm_arrives_or_says_that_it_did_not(span, inbox):
+    assert "Delivered to destination no. 1" in twin("test-alarm", span.path)
+    assert inbox.messages[0]["title"].startswith("Test alarm")
+    inbox.status = 500
+    with pytest.raises(NoAnswerError, match="not delivered"):
+        twin("test-alarm", span.path)
+
+
+def test_the_page_draws_everything_offline_and_shows_text_as_text(span, tmp_path):
+    twin("report", span.path, "span", "--from", "2025-01-01", "--to", "2025-02-10", "--out", tmp_path / "q1.html")
+    with sync_playwright() as playwright:
+        page, requests, errors = playwright.chromium.launch(executable_path=require("chromium")).new_page(), [], []
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("pageerror", lambda error: errors.append(error))
+        page.goto((tmp_path / "q1.html").as_uri())
+        page.wait_for_function("[...document.querySelectorAll('figure')].every(one => one.querySelector('.xtick'))")
+        assert page.locator("figure").count() == 8
+        assert page.inner_text("h1") == NAME
+        assert NOTE in page.inner_text("#alarms")
+        assert "75.0%" in page.inner_text(".headlines")
+        assert "weld" in page.inner_text("#fatigue")
+        assert page.locator("h2").first.inner_text() == "Availability"
+    assert errors == []
+    assert [url for url in requests if not url.startswith("data:")] == [(tmp_path / "q1.html").as_uri()]
+
+    def rows(name):
+        return list(csv.DictReader((tmp_path / f"q1-{name}.csv").read_text("utf-8-sig").splitlines()))
+
+    assert rows("alarms")[0]["Note"] == f"'{NOTE}"
+    assert len(rows("stiffness")) == 720
+    assert float(rows("zones")[1]["Latest change"]) == pytest.approx(-0.08, abs=0.005)
+
+
+def test_the_same_data_gives_the_same_report(span):
+    first = report(span.health, "span", start=START, end=END)
+    span.restart()
+    assert report(span.health, "span", start=START, end=END) == first
+    assert zipfile.ZipFile(io.BytesIO(first.zipped())).read("report.html") == first.html
+
+
+def test_an_empty_period_says_so_and_a_reversed_one_is_refused(span):
+    page = report(span.health, "span", start=START - 50 * DAY, end=START - DAY).html.decode()
+    assert "No window of this period gave a stiffness." in page
+    with pytest.raises(InputError, match="correct its dates"):
+        report(span.health, "span", start=END, end=START)
