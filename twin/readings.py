@@ -11,6 +11,7 @@ from twin_ingest.record import Channel, Record
 
 def sensor_readings(structure: Structure, record: Record) -> dict[str, Channel]:
     """Readings by sensor id: in SI, positive down, less any stated zero. A sensor with no column is absent."""
+    _check_columns_differ(structure, record)
     readings = {}
     for sensor in structure.sensors:
         if (channel := record.find(sensor.column)) is not None:
@@ -20,6 +21,16 @@ def sensor_readings(structure: Structure, record: Record) -> dict[str, Channel]:
             values = sign * scale * channel.values + sign * (offset - (sensor.zero or 0.0))
             readings[sensor.id] = Channel(channel.time, values, SI_UNITS[sensor.measures])
     return readings
+
+
+def _check_columns_differ(structure: Structure, record: Record) -> None:
+    readers: dict[str, str] = {}
+    for sensor in structure.sensors:
+        if (heading := record.heading(sensor.column)) and readers.setdefault(heading, sensor.id) != sensor.id:
+            raise InputError(
+                f"{record.source}: sensors {readers[heading]} and {sensor.id} both find the column {heading!r}; "
+                "give each a column of its own"
+            )
 
 
 def _check_unit(sensor: Sensor, channel: Channel, source: str) -> None:

@@ -1,6 +1,7 @@
 """Samples in memory, whether they came from a file or from the store."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -12,7 +13,7 @@ from twin_ingest.errors import InputError
 
 Array = NDArray[np.float64]
 
-_BRACKETED = re.compile(r"(.*?)[ _]?[(\[]([^\[\]]{1,60})[)\]]")
+_BRACKETED = re.compile(r"(.*?)_?[(\[（［]([^()\[\]]{1,60})[)\]）］]")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,11 +27,8 @@ class Channel:
     @property
     def rate(self) -> float:
         """Samples a second between gaps, or 0 for fewer than two samples."""
-        steps = np.diff(self.time)
-        if not steps.size:
-            return 0.0
-        # The mean sees through rounded timestamps; the median says which steps are gaps.
-        return float(1 / steps[steps < 1.75 * np.median(steps)].mean())
+        steps = regular_steps(self.time)
+        return float(1 / steps.mean()) if steps.size else 0.0  # the mean sees through rounded timestamps
 
     def between(self, start: float, end: float) -> "Channel":
         """The samples from `start` up to, but without, `end`."""
@@ -47,24 +45,37 @@ class Record:
     origin: datetime | None = None  # the UTC moment of time 0, where the clock has dates
     unreadable: Mapping[str, str] = field(default_factory=dict)  # columns that are not numbers, and what to tell a user
 
-    def find(self, column: str) -> Channel | None:
-        """The channel of that name, with or without its unit and in any case. Raises if the column is unreadable."""
+    def heading(self, column: str) -> str | None:
+        """What the record calls a column, which may be named with or without its unit and in any case."""
+        if column in self.channels:
+            return column
         names = [*self.channels, *self.unreadable]
         matches = (
-            [name for name in names if name == column]
-            or [name for name in names if _folded(name) == _folded(column)]
+            [name for name in names if _folded(name) == _folded(column)]
             or [name for name in names if _folded(split_heading(name)[0]) == _folded(column)]
             or [name for name in names if _folded(name) == _folded(split_heading(column)[0])]
         )
         if len(matches) > 1:
             raise InputError(f"{self.source}: {column!r} could be {matches[0]!r} or {matches[1]!r}; give its full name")
-        if matches and matches[0] in self.unreadable:
-            raise InputError(self.unreadable[matches[0]])
-        return self.channels[matches[0]] if matches else None
+        return matches[0] if matches else None
+
+    def find(self, column: str) -> Channel | None:
+        """The channel under that `heading`. An unreadable column raises its message."""
+        if (heading := self.heading(column)) is None:
+            return None
+        if heading in self.unreadable:
+            raise InputError(self.unreadable[heading])
+        return self.channels[heading]
 
     def between(self, start: float, end: float) -> "Record":
         """The samples from `start` up to, but without, `end`."""
         return replace(self, channels={name: channel.between(start, end) for name, channel in self.channels.items()})
+
+
+def regular_steps(time: Array) -> Array:
+    """The steps between samples that are not gaps."""
+    steps = np.diff(time)
+    return steps[steps < 1.75 * np.median(steps)] if steps.size else steps
 
 
 def split_heading(heading: str) -> tuple[str, str | None]:
@@ -74,4 +85,4 @@ def split_heading(heading: str) -> tuple[str, str | None]:
 
 
 def _folded(name: str) -> str:
-    return " ".join(name.replace("_", " ").casefold().split())
+    return "".join(unicodedata.normalize("NFKC", name).replace("_", " ").casefold().split())

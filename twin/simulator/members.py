@@ -34,7 +34,7 @@ def beam_model(beam: Beam, zones: Array, places: Sequence[float]) -> Model:
     """`zones` holds each zone's EI. Forces at `places` get a node, and so an exact shear."""
     timoshenko = beam.shear_stiffness is not None
     edges = np.linspace(0, beam.length, zones.size + 1)[1:-1]
-    corners = [*(part.x for part in (*beam.supports, *beam.point_masses)), *edges, *places]
+    corners = [*(support.x for support in beam.supports), *(lump.x for lump in beam.point_masses), *edges, *places]
     mesh = Mesh.through(beam.length, corners, elements=BEAM_ELEMENTS // (1 + timoshenko), smooth=not timoshenko)
 
     def u(x: Array, derivative: int = 0) -> Matrix:
@@ -61,18 +61,18 @@ def beam_model(beam: Beam, zones: Array, places: Sequence[float]) -> Model:
     stiffness = weighted(theta(x, 1), ei(x) * dx) + weighted(u(x), foundation * dx)
     mass = weighted(u(x), beam.mass * dx)
     if beam.shear_stiffness:
-        stiffness += weighted(u(x, 1) - theta(x), beam.shear_stiffness * dx)
-        mass += weighted(theta(x), beam.rotary_inertia * dx)
+        stiffness = stiffness + weighted(u(x, 1) - theta(x), beam.shear_stiffness * dx)
+        mass = mass + weighted(theta(x), beam.rotary_inertia * dx)
     for lump in beam.point_masses:
-        mass += weighted(u(np.array(lump.x)), lump.mass)
+        mass = mass + weighted(u(np.array(lump.x)), lump.mass)
     held = []
     for support in beam.supports:
         held.append(mesh.value_at(support.x))
         if support.kind == "clamped":
             held.append(held[-1] + (mesh.size if timoshenko else 1))
         elif spring := _truth(support.rotational_stiffness, UNKNOWN_SPRING * beam.stiffness / beam.length):
-            stiffness += weighted(theta(np.array(support.x)), spring)
-    motions = {"displacement": u, "rotation_x": theta, "curvature_x": partial(theta, derivative=1)}
+            stiffness = stiffness + weighted(theta(np.array(support.x)), spring)
+    motions: dict[str, Field] = {"displacement": u, "rotation_x": theta, "curvature_x": partial(theta, derivative=1)}
     scale = np.sqrt(zones.min() / beam.mass) / beam.length**2
     return Model(stiffness, mass, held, motions, {"moment": moment, "shear": shear}, scale)
 

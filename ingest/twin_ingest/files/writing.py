@@ -1,8 +1,11 @@
 """Records as CSV or Parquet files that `read_record` gives back."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import UTC
+from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import BinaryIO
 
 import numpy as np
 import polars as pl
@@ -13,17 +16,41 @@ from twin_ingest.record import Array, Channel, Record, split_heading
 
 def write_record(record: Record, path: str | Path) -> None:
     """Write a row for each time, blank where a channel has no sample. Values and seconds are exact, dates to 1 ns."""
-    time = _all_times(record.channels)
-    columns = [_time_column(record, time)]
-    columns += [_column(name, channel, time) for name, channel in record.channels.items()]
+    write_records([record], path)
+
+
+def write_records(records: Iterable[Record], path: str | Path) -> None:
+    """Write consecutive records with the same channels as one file, holding only one of them at a time."""
+    path, frames = Path(path), map(_frame, records)
+    if path.suffix.lower() not in (".csv", ".parquet", ""):
+        raise InputError(f"{path}: a record is written as CSV or Parquet; end the name in .csv or .parquet")
+    first = next(frames)  # before the file is opened, so that a refused request leaves an older file whole
+    write = _write_parquet if path.suffix.lower() == ".parquet" else _write_csv
     try:
-        with Path(path).open("wb") as file:
-            if Path(path).suffix.lower() == ".parquet":
-                pl.DataFrame(columns).write_parquet(file)
-            else:
-                pl.DataFrame(columns).write_csv(file, datetime_format="%Y-%m-%dT%H:%M:%S%.fZ")
+        with path.open("wb") as file:
+            write((frame.select(first.columns) for frame in chain([first], frames)), file)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}; choose a place that can be written") from None
+
+
+def _write_csv(frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
+    for number, frame in enumerate(frames):
+        frame.write_csv(file, include_header=not number, datetime_format="%Y-%m-%dT%H:%M:%S%.fZ")
+
+
+def _write_parquet(frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
+    with TemporaryDirectory(dir=Path(file.name).parent) as folder:  # polars cannot append to a Parquet file
+        pieces: list[Path] = []
+        for frame in frames:
+            pieces.append(Path(folder, f"{len(pieces)}.parquet"))
+            frame.write_parquet(pieces[-1], compression="uncompressed")
+        pl.scan_parquet(pieces, glob=False).sink_parquet(file)
+
+
+def _frame(record: Record) -> pl.DataFrame:
+    time = _all_times(record.channels)
+    columns = [_column(name, channel, time) for name, channel in record.channels.items()]
+    return pl.DataFrame([_time_column(record, time), *columns])
 
 
 def _all_times(channels: Mapping[str, Channel]) -> Array:
@@ -40,7 +67,8 @@ def _time_column(record: Record, time: Array) -> pl.Series:
         return pl.Series(name.replace("UTC", "s"), time)
     whole = np.floor(time)
     nanoseconds = whole.astype(np.int64) * 10**9 + np.round((time - whole) * 1e9).astype(np.int64)
-    return pl.Series(name, np.datetime64(record.origin.astimezone(UTC).replace(tzinfo=None), "ns") + nanoseconds)
+    origin = np.datetime64(record.origin.astimezone(UTC).replace(tzinfo=None), "ns")
+    return pl.Series(name, origin + nanoseconds).dt.replace_time_zone("UTC")
 
 
 def _column(name: str, channel: Channel, time: Array) -> pl.Series:

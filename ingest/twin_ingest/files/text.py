@@ -1,0 +1,152 @@
+"""Delimited text: CSV, TSV, columns set apart by spaces, and Campbell TOA5."""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+import polars as pl
+
+from twin_ingest.errors import InputError
+from twin_ingest.files.layout import TOP_ROWS, Layout, Row, find_layout, is_value, lower_rows
+from twin_ingest.files.parts import Part
+from twin_ingest.files.table import BEYOND, ROW, Rows, table_parts
+
+PART_BYTES = 4_000_000
+TOP_BYTES = 1_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Span:
+    """Where a table's data lies in a file, and how it is delimited."""
+
+    start: int
+    stop: int
+    first_row: int
+    separator: str
+    newline: bytes = b"\n"
+
+
+def read_text(path: Path, timezone: str | None) -> Iterator[Part]:
+    with path.open("rb") as file:
+        top = file.read(TOP_BYTES)
+        if b"\0" in top[:10]:
+            raise InputError(f'{path}: is not UTF-8 text, or any other known format; save it as "CSV UTF-8"')
+        raw = top.splitlines(keepends=True)[: -1 if len(top) == TOP_BYTES else None][:TOP_ROWS]
+        lines = [line.decode("utf-8-sig", "replace").rstrip("\r\n") for line in raw]
+        separator = _separator(lines)
+        rows, ends = _split(lines, separator, path)
+        layout = find_layout(rows, path)
+        span = Span(
+            start=sum(map(len, raw[: ends[layout.skipped]])) or 3 * top.startswith(b"\xef\xbb\xbf"),
+            stop=path.stat().st_size,
+            first_row=layout.skipped + 1,
+            separator=separator,
+            newline=b"\n" if top.count(b"\n") * 2 >= top.count(b"\r") else b"\r",
+        )
+        yield from table_parts(read_rows(file, span, layout), layout, path, timezone)
+
+
+def _separator(lines: Sequence[str]) -> str:
+    """The one that makes most of the cells numbers or dates."""
+    sample = lower_rows([line for line in lines if line.strip("\t;,| ")])
+
+    def share(separator: str) -> float:
+        rows = [line.split(separator) for line in sample if separator in line]
+        cells = [cell.strip(' "') for row in rows for cell in row if cell]
+        return sum(map(is_value, cells)) / max(len(cells), 1) if 2 * len(rows) >= len(sample) else 0
+
+    best = max("\t;,|", key=share)
+    return best if share(best) or not share(" ") else " "
+
+
+def _split(lines: Sequence[str], separator: str, path: Path) -> tuple[list[Row], list[int]]:
+    """The rows, and how many lines come before each; a quoted cell may hold several."""
+    spaced = (" ".join(line.removeprefix("#").split()) for line in lines)
+    reader = csv.reader(spaced if separator == " " else lines, delimiter=separator, skipinitialspace=True)
+    rows: list[Row] = []
+    ends = [0]
+    try:
+        for row in reader:
+            rows.append([cell.strip() for cell in row])
+            ends.append(reader.line_num)
+    except csv.Error:
+        raise InputError(f"{path}: row {len(rows) + 1} has a cell that never ends; close its quotation marks") from None
+    return rows, ends
+
+
+def read_rows(file: BinaryIO, span: Span, layout: Layout) -> Iterator[Rows]:
+    row, position = span.first_row, span.start
+    while position < span.stop:
+        file.seek(position)
+        block = file.read(min(PART_BYTES, span.stop - position))
+        if position + len(block) < span.stop:
+            block = block[: _last_row_end(block, span)]
+        if not block:
+            raise InputError(f"{file.name}: row {row} is longer than 4 MB; give each time a row of its own")
+        position += len(block)
+        try:
+            frame = _parse(_without_cut_row(block, span, layout), span, layout)
+        except pl.exceptions.ComputeError:
+            remedy = "close or remove it"
+            raise InputError(
+                f"{file.name}: row {row + _open_quote(block)} has a lone quotation mark; {remedy}"
+            ) from None
+        yield Rows(frame.with_columns(pl.int_range(row, row + len(frame)).alias(ROW)), position / span.stop)
+        row += len(frame)
+
+
+def _has_quoted_cells(block: bytes, span: Span) -> bool:
+    """Where no cell starts with a quotation mark, one is only an inch sign."""
+    starts = (span.separator.encode() + b'"', span.newline + b'"')
+    return b'"' in block and (block.startswith(b'"') or any(start in block for start in starts))
+
+
+def _last_row_end(block: bytes, span: Span) -> int:
+    end = block.rfind(span.newline) + 1
+    if _has_quoted_cells(block, span) and block.count(b'"', 0, end) % 2:  # that line break is inside a cell
+        return block.rfind(span.newline, 0, block.rfind(b'"', 0, end)) + 1 or end
+    return end
+
+
+def _open_quote(block: bytes) -> int:
+    return next((number for number, line in enumerate(block.splitlines()) if line.count(b'"') % 2), 0)
+
+
+def _without_cut_row(block: bytes, span: Span, layout: Layout) -> bytes:
+    """A logger that stops in mid-row leaves a number without its last digits or its exponent."""
+    end = block.rfind(span.newline) + 1
+    if end in (0, len(block)):
+        return block
+    previous = block[block.rfind(span.newline, 0, end - 1) + 1 : end]
+    last, usual = (line.count(span.separator.encode()) for line in (block[end:], previous))
+    return block[:end] if last < min(usual, len(layout.headings) - 1) and span.separator != " " else block
+
+
+def _parse(block: bytes, span: Span, layout: Layout) -> pl.DataFrame:
+    """Straight to floats where the cells allow it, and otherwise as text."""
+    names = [*map(str, range(len(layout.headings))), BEYOND]
+    if span.separator == " ":
+        block = b"\n".join(b" ".join(line.split()) for line in block.splitlines())
+    table = span.separator.join(names).encode() + (b"\n" if span.separator == " " else span.newline) + block
+
+    def read(floats: Sequence[int]) -> pl.DataFrame:
+        return pl.read_csv(
+            table,
+            schema={name: pl.Float64 if index in floats else pl.String for index, name in enumerate(names)},
+            separator=span.separator,
+            eol_char="\n" if span.separator == " " else span.newline.decode(),
+            quote_char='"' if _has_quoted_cells(block, span) else None,
+            decimal_comma=layout.decimal_comma,
+            truncate_ragged_lines=True,
+            encoding="utf8" if block.isascii() else "utf8-lossy",
+        )
+
+    if layout.decimal_comma and re.search(rb"\.\d{3}(?!\d)", block):  # polars would take a thousands point as decimal
+        return read([])
+    try:
+        return read(layout.numeric)
+    except pl.exceptions.ComputeError:
+        return read([])
