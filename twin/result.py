@@ -1,5 +1,6 @@
 """What an identification found. Its JSON is the output of `twin identify --json`, in SI units."""
 
+import math
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -64,3 +65,8 @@ class Identification(Finding):
     tones_hz: tuple[float, ...] = ()  # of machines, which were set aside
     spectrum: Spectrum | None = None
     device: str = "cpu"
+
+    def absolute_std(self, mass_uncertainty: float) -> float:
+        """The stiffness's deviation with the mass's included. A load test, which has no modes, needs no mass."""
+        assert self.stiffness is not None
+        return math.hypot(self.stiffness.std, self.stiffness.value * mass_uncertainty * bool(self.modes))

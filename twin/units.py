@@ -42,7 +42,9 @@ def conversion(unit: str, si_unit: str) -> tuple[float, float]:
         raise ValueError(f'"{unit}" does not convert to {si_unit}; write a unit that does') from None
     except Exception:  # noqa: BLE001  (Pint's parser also raises assertion, token and type errors)
         raise ValueError(f'"{unit}" is not a known unit; write one such as "{si_unit}"') from None
-    return float(one - zero), float(zero)
+    # Pint counts radians as pure numbers, which would make 60 rpm 6.28 Hz.
+    turning = si_unit == "Hz" and "radian" in str(_registry().get_root_units(unit)[1])
+    return float(one - zero) / (2 * math.pi if turning else 1), float(zero)
 
 
 def to_si(text: object, si_unit: str) -> float:

@@ -1,5 +1,115 @@
-"""Commands: identify."""
+"""Commands that identify stiffness from a record file."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from twin.cli.fields import require_new_output
+from twin.cli.options import AsJson, DeviceOption, RecordPath, StructurePath, TimezoneOption
+from twin.device import Device
+from twin_ingest.errors import InputError
+
+if TYPE_CHECKING:
+    from twin.structure import Structure
+
 commands = typer.Typer()
+
+REFUSED = 3
+SHORTEST_WINDOW = 0.01  # seconds
+
+
+@commands.command()
+def identify(
+    structure_path: StructurePath,
+    record_path: RecordPath,
+    every: Annotated[
+        str | None, typer.Option(metavar="DURATION", help='Identify each window of this length, such as "10 min".')
+    ] = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Draw the spectrum, the modes and the zones.")
+    ] = None,
+    as_json: AsJson = False,
+    device: DeviceOption = "auto",
+    timezone: TimezoneOption = None,
+) -> None:
+    """Identify the stiffness (EI, D or tension) from ambient vibration, traffic, a free decay or a load test."""
+    from twin.structure import load_structure
+
+    structure = load_structure(structure_path)
+    require_new_output(plot, structure_path, record_path)
+    if plot and plot.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--plot {plot}: the plot is a web page; give a name that ends in .html")
+    if every is None:
+        answered = _whole(structure, record_path, timezone, device, plot, as_json)
+    else:
+        answered = _by_window(structure, record_path, timezone, device, plot, as_json, _seconds(every))
+    if not answered:
+        raise typer.Exit(REFUSED)
+
+
+def _whole(
+    structure: "Structure", path: Path, timezone: str | None, device: Device, plot: Path | None, as_json: bool
+) -> bool:
+    from twin_ingest.files import read_record
+
+    record = read_record(path, timezone=timezone)  # before torch loads, so that bad input is told at once
+    from twin.identification import identify
+
+    result = identify(structure, record, device=device)
+    if as_json:
+        print(result.model_dump_json(exclude={"spectrum"}))
+    else:
+        from twin.cli.identify_views import print_result
+
+        print_result(structure, result)
+    if plot:
+        from twin.plots import evidence_figures, write_page
+
+        write_page(plot, f"{structure.title}: {result.status}", result.reasons, evidence_figures(structure, result))
+    return result.stiffness is not None
+
+
+def _by_window(
+    structure: "Structure",
+    path: Path,
+    timezone: str | None,
+    device: Device,
+    plot: Path | None,
+    as_json: bool,
+    length: float,
+) -> bool:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from twin.cli.identify_views import print_windows
+    from twin.identification import identify_windows
+    from twin_ingest.files import read_windows
+
+    with Progress(console=(errors := Console(stderr=True)), transient=True, disable=not errors.is_terminal) as bar:
+        task = bar.add_task("Identifying", total=1)
+        records = read_windows(path, length, timezone=timezone, progress=lambda done: bar.update(task, completed=done))
+        windows = list(identify_windows(structure, records, length, device=device))
+    if as_json:
+        print(json.dumps([window.as_json() for window in windows]))
+    else:
+        print_windows(structure, windows)
+    if plot:
+        from twin.plots import windows_figure, write_page
+
+        figure = windows_figure(structure, [window.start for window in windows], [window.result for window in windows])
+        write_page(plot, structure.title, (), [figure])
+    return any(window.result.stiffness for window in windows)
+
+
+def _seconds(every: str) -> float:
+    from twin.units import to_si
+
+    try:
+        length = to_si(every, "s")
+    except ValueError as error:
+        raise InputError(f"--every: {error}") from None
+    if length < SHORTEST_WINDOW:
+        raise InputError(f'--every: {every} is too short for any vibration; give a window such as "10 min"')
+    return length

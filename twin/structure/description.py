@@ -66,6 +66,8 @@ class Structure(Table):
         _require_unique("sensors have the id", [sensor.id for sensor in self.sensors])
         _require_unique("sensors read the column", [sensor.column for sensor in self.sensors])
         _require_unique("details have the id", [detail.id for detail in self.details])
+        if self.membrane and (self.details or self.limits.moment or self.limits.shear):
+            raise ValueError("a membrane has no moment or shear; remove their limits, and any [[details]]")
         for sensor in self.sensors:
             self._check_sensor(sensor)
         for detail in self.details:

@@ -1,0 +1,118 @@
+"""The evidence behind an identification, as Plotly figures for `twin identify --plot` and the dashboard."""
+
+import math
+from collections.abc import Sequence
+from datetime import datetime
+from html import escape
+from pathlib import Path
+
+import plotly.graph_objects as go
+from plotly.subplots import make_subplots
+
+from twin.result import Identification, Spectrum
+from twin.structure import Structure
+from twin_ingest.errors import InputError
+
+BLUE, ORANGE, GREY = "#1f5fa8", "#c9741c", "#6b7785"
+SHAPES_IN_A_ROW = 3
+
+
+def evidence_figures(structure: Structure, result: Identification) -> list[go.Figure]:
+    """Whichever of the spectrum, the modes and the zones the result has."""
+    figures = [spectrum_figure(result, result.spectrum)] if result.spectrum else []
+    figures += [shapes_figure(structure, result)] if result.modes else []
+    return figures + ([zones_figure(structure, result)] if result.zones else [])
+
+
+def spectrum_figure(result: Identification, spectrum: Spectrum) -> go.Figure:
+    figure = go.Figure(go.Scatter(x=spectrum.frequency_hz, y=spectrum.power, name="Record", line_color=BLUE))
+    low, high = min(filter(None, spectrum.power), default=1), 2 * max(spectrum.power)
+    marks = {
+        "Fitted modes": ([(mode.model_frequency_hz, str(mode.order)) for mode in result.modes], ORANGE, "dash"),
+        "Machine tones": ([(hertz, "") for hertz in result.tones_hz], GREY, "dot"),
+    }
+    for name, (lines, colour, dash) in marks.items():
+        if lines:
+            figure.add_scatter(
+                x=[x for hertz, _ in lines for x in (hertz, hertz, None)],
+                y=[low, high, None] * len(lines),
+                text=[text for _, label in lines for text in ("", label, "")],
+                mode="lines+text",
+                textposition="top center",
+                name=name,
+                line={"color": colour, "dash": dash, "width": 1},
+            )
+    figure.update_xaxes(title="Frequency (Hz)", type="log").update_yaxes(title="Power (× noise)", type="log")
+    return _styled(figure, "Spectrum", 340)
+
+
+def shapes_figure(structure: Structure, result: Identification) -> go.Figure:
+    titles = [f"Mode {mode.order}: {mode.frequency_hz:.4g} Hz" for mode in result.modes]
+    rows = math.ceil(len(titles) / SHAPES_IN_A_ROW)
+    figure = make_subplots(
+        rows, SHAPES_IN_A_ROW, shared_yaxes=True, subplot_titles=titles, vertical_spacing=0.35 / rows
+    )
+    ordered = [sensor.id for sensor in sorted(structure.sensors, key=lambda sensor: sensor.position)]
+    for index, mode in enumerate(result.modes):
+        names = [name for name in ordered if name in mode.model_shape]
+        row, column = divmod(index, SHAPES_IN_A_ROW)
+        for label, shape, marker in (
+            ("Fitted", mode.model_shape, {"color": ORANGE, "symbol": "circle-open", "size": 13}),
+            ("Measured", mode.measured_shape, {"color": BLUE, "size": 7}),
+        ):
+            trace = go.Scatter(x=names, y=[shape[name] for name in names], name=label, mode="markers", marker=marker)
+            figure.add_trace(trace.update(showlegend=index == 0, legendgroup=label), row + 1, column + 1)
+    figure.update_xaxes(type="category").update_yaxes(range=[-1.2, 1.2], zerolinecolor=GREY, zerolinewidth=1)
+    figure.update_yaxes(title="Share of peak", col=1)
+    return _styled(figure, "Mode shapes at the sensors", 130 + 190 * rows)
+
+
+def zones_figure(structure: Structure, result: Identification) -> go.Figure:
+    zones, member = result.zones, structure.member
+    along = [edge for zone in zones for edge in (zone.start, zone.end)]
+    low, high = ([zone.value + sign * 2 * zone.std for zone in zones for _ in "ab"] for sign in (-1, 1))
+    figure = go.Figure()
+    band = {"fill": "toself", "fillcolor": "rgba(31,95,168,0.18)", "line_width": 0, "mode": "lines"}
+    figure.add_scatter(x=along + along[::-1], y=low + high[::-1], name="±2 standard deviations", **band)
+    values = [zone.value for zone in zones for _ in "ab"]
+    figure.add_scatter(x=along, y=values, name="Identified", mode="lines", line_color=BLUE)
+    figure.update_xaxes(title="x (m)").update_yaxes(title=f"{member.stiffness_name} ({member.stiffness_unit})")
+    return _styled(figure, "Stiffness by zone", 320)
+
+
+def windows_figure(
+    structure: Structure, starts: Sequence[datetime | float], results: Sequence[Identification]
+) -> go.Figure:
+    figure, member = go.Figure(), structure.member
+    for status, colour, symbol in (("accepted", BLUE, "circle"), ("degraded", ORANGE, "diamond-open")):
+        shown = [(at, r.stiffness) for at, r in zip(starts, results, strict=True) if r.stiffness and r.status == status]
+        figure.add_scatter(
+            x=[at for at, _ in shown],
+            y=[found.value for _, found in shown],
+            error_y={"array": [2 * found.std for _, found in shown], "width": 0, "thickness": 1},
+            name=f"{status}, ±2 standard deviations",
+            mode="markers",
+            marker={"color": colour, "symbol": symbol},
+        )
+    dated = any(isinstance(start, datetime) for start in starts)
+    figure.update_xaxes(title=f"Start of window ({'UTC' if dated else 's'})")
+    figure.update_yaxes(title=f"{member.stiffness_name} ({member.stiffness_unit})")
+    return _styled(figure, "Stiffness by window", 420)
+
+
+def write_page(path: Path, title: str, notes: Sequence[str], figures: Sequence[go.Figure]) -> None:
+    """One page that needs no network."""
+    parts = [f"<h1>{escape(title)}</h1>", *(f"<p>{escape(note)}</p>" for note in notes)]
+    parts += [figure.to_html(full_html=False, include_plotlyjs=figure is figures[0]) for figure in figures]
+    head = f'<!doctype html><meta charset="utf-8"><title>{escape(title)}</title>'
+    style = "<style>body {font-family: system-ui, sans-serif; max-width: 60em; margin: 2em auto}</style>"
+    try:
+        path.write_text("\n".join([head, style, *parts]), "utf-8")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; give --plot another path") from None
+
+
+def _styled(figure: go.Figure, title: str, height: int) -> go.Figure:
+    legend = {"orientation": "h", "x": 1, "xanchor": "right", "y": 1, "yref": "container"}
+    figure.update_layout(title=title, height=height, template="plotly_white", showlegend=True, legend=legend)
+    return figure.update_layout(margin={"l": 70, "r": 10, "t": 80, "b": 50}).update_yaxes(exponentformat="e")
