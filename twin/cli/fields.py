@@ -68,7 +68,8 @@ def require_new_output(out: Path | None, *inputs: Path) -> None:
 
 def deliver(structure: "Structure", pieces: "Iterable[Fields]", out: Path | None) -> None:
     """Write consecutive pieces to `out`, if given, and print their peaks and notes."""
-    from twin.cli.peaks import print_summary, summarise
+    from twin.cli.peaks import print_summary
     from twin.fields import writing
+    from twin.peaks import summarise
 
     print_summary(structure, summarise(writing(pieces, out) if out else pieces), out)

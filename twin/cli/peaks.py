@@ -1,66 +1,17 @@
 """The summary of fields that a terminal shows: each one's peak, where and when, and its share of the limit."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from twin.fields import Fields, place_name
+from twin.peaks import Peak, Summary, limit_for
 from twin.structure import Structure
 
-# By the first word of a field's name: its unit, the SI value of that unit, and its key in [limits].
-SHOWN_AS = {
-    "displacement": ("mm", 1e-3, "deflection"),
-    "acceleration": ("m/s²", 1.0, "acceleration"),
-    "moment": ("kN·m", 1e3, "moment"),
-    "shear": ("kN", 1e3, "shear"),
-}
-
-
-@dataclass(frozen=True)
-class Peak:
-    value: float
-    std: float | None
-    time: float
-    place: str
-
-
-@dataclass(frozen=True)
-class Summary:
-    imposed: dict[str, Peak]
-    total: dict[str, Peak]  # with self-weight, for the fields that have a permanent part
-    notes: tuple[str, ...]
-    times: int
-    points: int
-
-
-def summarise(pieces: Iterable[Fields]) -> Summary:
-    imposed: dict[str, Peak] = {}
-    total: dict[str, Peak] = {}
-    notes: list[str] = []
-    times = points = 0
-    for piece in pieces:
-        for name, values in piece.values.items():
-            _keep_peak(imposed, piece, name, values)
-        for name in piece.permanent:
-            _keep_peak(total, piece, name, piece.total(name))
-        notes += [note for note in piece.notes if note not in notes]
-        times, points = times + piece.time.size, len(piece.points)
-    return Summary(imposed, total, tuple(notes), times, points)
-
-
-def _keep_peak(peaks: dict[str, Peak], piece: Fields, name: str, values: np.ndarray) -> None:
-    if np.isnan(values).all():
-        return
-    when, where = np.unravel_index(np.nanargmax(np.abs(values)), values.shape)
-    if name not in peaks or abs(values[when, where]) > abs(peaks[name].value):
-        std = piece.std[name][when, where] if name in piece.std else None
-        peaks[name] = Peak(values[when, where], std, piece.time[when], place_name(piece.points[where]))
+# By the first word of a field's name: its unit, and the SI value of that unit.
+SHOWN_AS = {"displacement": ("mm", 1e-3), "acceleration": ("m/s²", 1.0), "moment": ("kN·m", 1e3), "shear": ("kN", 1e3)}
 
 
 def print_summary(structure: Structure, summary: Summary, out: Path | None) -> None:
@@ -71,9 +22,7 @@ def print_summary(structure: Structure, summary: Summary, out: Path | None) -> N
         if name in summary.total:
             table.add_row(" + self-weight", *_cells(structure, name, summary.total[name], checked=True))
     title = "".join(filter(str.isprintable, structure.title))
-    console.print(
-        f"{title}: peaks over {summary.times:,} times, at the {summary.points:,} points asked for", style="bold"
-    )
+    console.print(f"{title}: peaks over {summary.times:,} times at {summary.points:,} points", style="bold")
     console.print(table)
     if any(peak.std is not None for peak in summary.imposed.values()):
         console.print("± is two standard deviations.")
@@ -84,11 +33,11 @@ def print_summary(structure: Structure, summary: Summary, out: Path | None) -> N
 
 def _cells(structure: Structure, name: str, peak: Peak, *, checked: bool) -> list[str | Text]:
     kind = name.partition("_")[0]
-    unit, scale, key = SHOWN_AS[kind]
+    unit, scale = SHOWN_AS[kind]
     if structure.plate and kind in ("moment", "shear"):
         unit += "/m"
     band = "" if peak.std is None else f" ± {_digits(2 * peak.std / scale, 2)}"
-    limit = getattr(structure.limits, key) if checked else None
+    limit = limit_for(structure, name) if checked else None
     share = _against(peak, limit) if limit else ""
     return [f"{_digits(peak.value / scale, 4)}{band} {unit}", peak.place, f"{round(peak.time, 3):.13g} s", share]
 

@@ -4,6 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from twin.fields import points_on
 from twin.member import build_member, reading
 from twin.result import Identification
 from twin.structure import Sensor, Structure
@@ -21,6 +22,7 @@ MODES_A_SENSOR = 3
 class Basis:
     def __init__(self, structure: Structure, identified: Identification | None) -> None:
         self.member = build_member(structure, identified)
+        self.grid = points_on(structure)
         self.statics = Statics(self.member)
         moving = [sensor for sensor in structure.sensors if sensor.senses_motion]
         self.modes = natural_modes(self.member, max(FEWEST_MODES, MODES_A_SENSOR * len(moving)))

@@ -42,10 +42,12 @@ def distance(time: Array, marks: Array) -> Array:
 
 def resampled(time: Array, values: Array, onto: Array, step: float) -> Array:
     """Values, with time first, at other times; beyond their ends they are held."""
-    if time.size == onto.size and np.abs(time - onto).max() < 0.01 * step:
-        return values
-    nearest = np.searchsorted(time, onto - 0.01 * step).clip(max=time.size - 1)
-    if np.abs(time[nearest] - onto).max() < 0.01 * step:
+    close = 0.01 * step
+    first = int(np.searchsorted(time, onto[0] - close))
+    if first + onto.size <= time.size and np.abs(time[first : first + onto.size] - onto).max() < close:
+        return values[first : first + onto.size]
+    nearest = np.searchsorted(time, onto - close).clip(max=time.size - 1)
+    if np.abs(time[nearest] - onto).max() < close:
         return values[nearest]
     spline = make_interp_spline(time, values, k=min(3, time.size - 1), check_finite=False)
     return np.asarray(spline(onto.clip(time[0], time[-1])))

@@ -20,6 +20,8 @@ from twin_ingest.errors import NoAnswerError
 from twin_ingest.record import Array, Record
 from twin_models.mechanics import Modes
 
+CALIBRATION = 0.005  # the gain error that sensors share, which no record can show
+
 Tare = Mapping[str, float]  # each sensor's reading at rest by its id: in SI, positive down
 
 
@@ -43,7 +45,7 @@ class ModalState:
 
 
 @dataclass(frozen=True, eq=False)
-class _Readings:
+class Readings:
     traces: list[Trace]
     bands: Bands
     from_rest: bool
@@ -87,14 +89,14 @@ class ForceEstimator:
         self, record: Record, points: ArrayLike | None = None, *, tare: Tare | None = None, acceleration: bool = True
     ) -> Iterator[Forces]:
         """The same in consecutive pieces, each of bounded size."""
-        places, readings = points_on(self.structure, points), self._readings(record, tare)
+        places, readings = points_on(self.structure, points), self.readings(record, tare)
         step = ROWS_AT_ONCE // len(places)
         for span in expand(self._basis, readings.traces, readings.bands, acceleration=acceleration):
             for start in range(0, span.time.size, step):
                 yield self._evaluate(span, slice(start, start + step), places, readings)
 
     def modal_state(self, record: Record, *, tare: Tare | None = None) -> ModalState:
-        readings, content = self._readings(record, tare), self._basis.modal_content()
+        readings, content = self.readings(record, tare), self._basis.modal_content()
         spans = expand(self._basis, readings.traces, readings.bands, acceleration=False)
         parts = [(span.time, *span.position.field(content, slice(None))) for span in spans]
         time, displacement, variance = map(np.concatenate, zip(*parts, strict=True))
@@ -102,8 +104,9 @@ class ForceEstimator:
             time=time, displacement=displacement, std=np.sqrt(variance), modes=self.modes, notes=readings.notes
         )
 
-    def _readings(self, record: Record, stored: Tare | None) -> _Readings:
-        stored, findings = stored or {}, self.identification.sensors if self.identification else ()
+    def readings(self, record: Record, tare: Tare | None = None) -> Readings:
+        """The traces that take part: screened, corrected and tared."""
+        stored, findings = tare or {}, self.identification.sensors if self.identification else ()
         traces, faults = sound_traces(self.structure, record, 1 / self._basis.first)
         traces = [trace.shifted(level=stored[trace.sensor.id]) if trace.tared_by(stored) else trace for trace in traces]
         traces, corrections = corrected(traces, findings)
@@ -121,17 +124,16 @@ class ForceEstimator:
         said = notes.on_stiffness(self.structure, self.identification) + notes.on_coverage(
             bands.covers, self._basis.first
         )
-        return _Readings(traces, bands, bool(untared), (*said, *notes.on_zeros(untared), *faults, *corrections))
+        return Readings(traces, bands, bool(untared), (*said, *notes.on_zeros(untared), *faults, *corrections))
 
-    def _evaluate(self, span: Expansion, times: slice, points: Array, readings: _Readings) -> Forces:
+    def _evaluate(self, span: Expansion, times: slice, points: Array, readings: Readings) -> Forces:
         shapes, permanent = self._basis.at(points)
         found = {name: span.position.field(shape, times) for name, shape in shapes.items()}
         if span.acceleration is not None:
             found["acceleration"] = span.acceleration.field(shapes["displacement"], times)
-        if (relative := self._relative_std_at(points)).any():
-            for name in permanent:
-                values, variance = found[name]
-                variance += (relative * values) ** 2
+        of_forces = np.hypot(CALIBRATION, self._relative_std_at(points))
+        for name, (values, variance) in found.items():
+            variance += np.square((of_forces if name in permanent else CALIBRATION) * values)
         misfits = dict(zip((trace.sensor.id for trace in readings.traces), span.misfit, strict=True))
         return Forces(
             time=span.time[times],

@@ -17,7 +17,9 @@ from twin_ingest.record import Array
 BLOCK = (2.0, 0.5, 32)  # the weights hold for at least so many periods of the first mode, seconds and samples
 SPAN = 200  # blocks at once, which bounds the memory
 MARGIN = 4  # blocks read on either side of a span
-OVERLAP_FACTOR = 1.2  # the errors of overlapping bands are not independent
+# Variances are widened in the lowest band, where an axle has heavier tails than a Gaussian load, and less in the
+# others, whose errors overlap.
+WIDENING = (3.2, 1.8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +87,7 @@ class _Span:
     def _estimate(self, series: Array, factors: Array, unsure: Array) -> tuple[Array, Array]:
         gain, size = self.weights.gain, self.signals.block
         blocks = series.reshape(len(gain), -1, size).mT @ gain.reshape(len(gain), -1, gain.shape[-1])
-        covariance = self.weights.covariance(OVERLAP_FACTOR * factors)
+        covariance = self.weights.covariance(np.where(self.bands.edges[:-1] == 0, *WIDENING) * factors)
         share = by_block(unsure**2, size)
         near = np.flatnonzero(share > 1e-4)
         covariance[near] += 2 * share[near, None, None] * (blocks[near].mT @ blocks[near]) / size

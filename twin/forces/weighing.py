@@ -15,7 +15,9 @@ from twin_ingest.record import Array
 
 UPDATES = 8
 RESONANCE = 25.0  # how much more power a mode is first taken to have in its own band than the load alone gives it
-MISFIT = (1e-3, 1e-2, 10.0)  # least, first and greatest rms misfit of a sensor, as a share of its signal
+MISFIT = (3e-4, 1.5e-3, 10.0)  # least, first and greatest rms misfit of a sensor, as a share of its signal
+QUIETEST = 0.02  # of the noise read off the spectrum, which an accelerometer's own signal inflates
+UNSEEN = 0.3  # no mode is taken to be quieter than this share of what the readings could just detect
 INERTIA = 1e-3  # keeps a source that the sensors cannot see at its first value
 ABSENT = 1e30  # the noise of a sensor that takes no part
 
@@ -57,6 +59,7 @@ def weigh(signals: Signals, positions: Array, rows: Array, bands: Bands, hertz: 
     loudness, misfit, drift = np.ones_like(power[:, :1]), np.full(len(rows), MISFIT[1] ** 2), signals.noise * lowest
     products = (rows[:, None] * rows).reshape(-1, rows.shape[1])
     weight = signals.share[:, None]  # a wide band holds more independent samples
+    first_own, unseen = own, UNSEEN / np.sqrt(signals.block * weight)
     for update in range(UPDATES + 1):
         prior = own + load * flexibility
         expected = (prior.reshape(-1, rows.shape[1]) @ products.T).reshape(measured.shape)
@@ -69,9 +72,11 @@ def weigh(signals: Signals, positions: Array, rows: Array, bands: Bands, hertz: 
         both = np.stack([precision @ measured @ precision, precision])
         by_shape = (both.reshape(-1, len(products)) @ products).reshape(2, *prior.shape).clip(0)
         by_trace = both.diagonal(axis1=3, axis2=4).clip(0) * weight
-        own = np.minimum(own * _ratio(own * by_shape, INERTIA), ceiling)
+        own = (own * _ratio(own * by_shape, INERTIA)).clip(
+            np.minimum(first_own, unseen / (by_shape[1] + 1e-300)), ceiling
+        )
         load = load * _ratio(load * (by_shape * flexibility).sum(axis=3, keepdims=True), INERTIA)
-        loudness = (loudness * _ratio((by_trace * signals.noise).sum(axis=2, keepdims=True))).clip(1)
+        loudness = (loudness * _ratio((by_trace * signals.noise).sum(axis=2, keepdims=True))).clip(QUIETEST)
         misfit = (misfit * _ratio((by_trace * signal).sum(axis=(1, 2)))).clip(MISFIT[0] ** 2, MISFIT[2] ** 2)
         drift = drift * _ratio(by_trace.sum(axis=1))
     gain = (precision.reshape(-1, len(rows)) @ rows).reshape(*power.shape, -1) * prior[:, :, None]

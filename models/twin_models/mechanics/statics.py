@@ -47,7 +47,8 @@ class Statics:
         """An expression at `points` under the weight of the member and its point masses."""
         member = self.member
         if len(member.size) > 1:
-            return gravity * member.parameters["mass"][0] * self._weighed.pressure(expression, points)
+            space, unknowns = self._under_pressure
+            return gravity * member.parameters["mass"][0] * space.evaluate(expression, points) @ unknowns
         x, lengths = gauss(np.union1d(self._transfer.nodes, np.clip(points, 0, member.size[0])))
         lumps = [(work.at, str(work.stress.terms[0].parameter)) for work in member.inertial if work.at is not None]
         masses = np.r_[member.value_at("mass", x) * lengths, [member.parameters[name][0] for _, name in lumps]]
@@ -69,8 +70,9 @@ class Statics:
         return TransferBeam(self._clamped if self._rigid else self.member)
 
     @cached_property
-    def _weighed(self) -> "Ritz":
-        return Ritz(spline_space(self.member, SURFACE_MODES // 4), self._rigid)
+    def _under_pressure(self) -> tuple[Space, Array]:
+        space = spline_space(self.member, SURFACE_MODES // 4)
+        return space, Ritz(space, self._rigid).pressure()
 
     @cached_property
     def _solvers(self) -> "list[tuple[int, TransferBeam | Ritz]]":
@@ -99,28 +101,36 @@ class Ritz:
         self._factor = cho_factor(self._stiffness + self._spring * momenta @ momenta.T)
 
     def point_load(self, expression: Expression, points: Array, positions: Array) -> Array:
-        rows = self._space.evaluate(expression, points).T
-        if len(self._space.breaks) > 1 and (expression != u or self._space.member.bending is None):
-            rows = self._smoothed(rows)
+        rows = self._space.evaluate(expression, points)
+        sharp = len(self._space.breaks) == 1 or (expression == u and self._space.member.bending is not None)
+        if len(positions) <= len(points):
+            loads = self._space.evaluate(u, positions).T
+            return (rows @ self._solve(loads if sharp else self._smoothed(loads))).T
         # By reciprocity one solution for each point serves every position of the load.
-        influence = self._solve(rows)[self._space.slices["u"]]
+        influence = self._solve(rows.T if sharp else self._smoothed(rows.T))[self._space.slices["u"]]
         along = [functions(positions[:, axis], 0) for axis, functions in enumerate(self._space.functions["u"])]
         values = along[X] @ influence.reshape(along[X].shape[1], -1)
         if len(along) > 1:
             values = np.einsum("ly,lyp->lp", along[1], values.reshape(*along[1].shape, len(points)))
         return values
 
-    def pressure(self, expression: Expression, points: Array) -> Array:
-        return self._space.evaluate(expression, points) @ self._solve(uniform_load(self._space))
+    def pressure(self) -> Array:
+        """The unknowns under a unit pressure on a plate or membrane."""
+        rules = zip(self._space.functions["u"], map(gauss, self._space.breaks), strict=True)
+        load = reduce(np.kron, [weights @ along(places, 0) for along, (places, weights) in rules])
+        return self._solve(load)
 
     def _solve(self, loads: Array) -> Array:
-        return np.asarray(cho_solve(self._factor, loads) - self._motions @ (self._motions.T @ loads) / self._spring)
+        return np.asarray(
+            cho_solve(self._factor, loads, check_finite=False)
+            - self._motions @ (self._motions.T @ loads) / self._spring
+        )
 
     def _smoothed(self, rows: Array) -> Array:
         """Spreading a load over an element or two changes nothing far from it, and stops the splines ringing."""
         shift, factor = self._filter
         for _ in range(SMOOTHING[1]):
-            rows = shift * self._mass @ cho_solve(factor, rows)
+            rows = self._mass @ (shift * cho_solve(factor, rows, check_finite=False))
         return rows
 
     @cached_property
@@ -128,11 +138,3 @@ class Ritz:
         member, step = self._space.member, max(np.diff(breaks).max() for breaks in self._space.breaks)
         shift = member.pace**2 * (SMOOTHING[0] * np.pi * max(member.size) / step) ** (2 * member.fields["u"])
         return shift, cho_factor(self._stiffness + shift * self._mass)
-
-
-def uniform_load(space: Space) -> Array:
-    """The work of a unit pressure on each trial function."""
-    rules = zip(space.functions["u"], map(gauss, space.breaks), strict=True)
-    load = np.zeros(space.count)
-    load[space.slices["u"]] = reduce(np.kron, [weights @ along(places, 0) for along, (places, weights) in rules])
-    return load
