@@ -1,6 +1,7 @@
 """InfluxDB 1, 2 and 3 through the two routes that all of them serve: /write and /query."""
 
 import json
+import re
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -126,7 +127,7 @@ class Influx:
 
     @contextmanager
     def _request(
-        self, method: str, path: str, *, body: object = None, kind: str = "text/plain", **query: str
+        self, method: str, path: str, *, body: object = b"", kind: str = "text/plain", **query: str
     ) -> Iterator[Any]:
         with self._failures():
             response, *_ = self._client.api_client.call_api(
@@ -149,6 +150,8 @@ class Influx:
         try:
             yield
         except ApiException as error:
+            if not error.status:
+                raise self._unavailable(f"cannot be reached ({self._quoted(error.reason)}); check ca_file") from None
             said = self._quoted(error.message or error.reason)
             if error.status in (400, 413, 422):
                 raise (_TooLargeError if error.status == 413 else RefusedError)(f"InfluxDB refuses: {said}") from None
@@ -159,8 +162,8 @@ class Influx:
             }.get(error.status, "see its log")
             raise self._unavailable(f"answers {error.status} ({said}); {remedy}") from None
         except (HTTPError, OSError) as error:
-            cause = type(getattr(error, "reason", None) or error).__name__
-            raise self._unavailable(f"cannot be reached ({cause}); check that it runs, and url") from None
+            cause = re.sub(r"^(<.*?>|\w+\(.*?\)): ", "", str(getattr(error, "reason", None) or error))
+            raise self._unavailable(f"cannot be reached ({self._quoted(cause)}); check that it runs, and url") from None
 
     def _quoted(self, said: object) -> str:
         text = said.decode(errors="replace") if isinstance(said, bytes) else str(said)

@@ -8,6 +8,7 @@ import numpy as np
 
 from twin_ingest import quarantine
 from twin_ingest.block import Block, Stream, moment
+from twin_ingest.errors import InputError
 from twin_ingest.journal import Journal
 from twin_ingest.payloads import cpsens, native, paths, senml
 from twin_ingest.payloads.checks import LARGEST_PAYLOAD, RejectedError, checked
@@ -38,6 +39,11 @@ class Router:
                 self.described[cpsens.metadata_topic(source.topic)] = source.topic
         # A sensor with a source still has its usual topic, on which `twin replay` publishes.
         self.usual = {mqtt.topic(stream.structure, stream.sensor): stream for stream in streams}
+        for topic, sharing in self.routes.items():
+            if len(sharing) > 1 and not all(stream.source for stream in sharing):
+                raise InputError(
+                    f"sources: {topic} is a sensor's own topic, so two would read the same values; change it"
+                )
 
     @property
     def subscriptions(self) -> list[str]:

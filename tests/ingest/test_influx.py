@@ -1,0 +1,163 @@
+"""The forwarder and the readers, against a real InfluxDB."""
+
+import time
+import uuid
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tests.support.ingest import START, T0, at, block, deliver, make_site, query, stored
+from tests.support.servers import influxdb
+from twin_ingest.forwarder import Forwarder, retry_refused
+from twin_ingest.influx import Influx, UnavailableError
+from twin_ingest.journal import Journal
+from twin_ingest.lines import Point
+from twin_ingest.retention import prune
+from twin_ingest.settings import InfluxDB, Retention
+from twin_ingest.status import Written
+
+S1, S2 = "twin/bridge/s1", "twin/bridge/s2"
+PASSWORD = "correct-horse"
+AT_ONCE = Retention(journal=0)
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    limits = "max-body-size = 300000\nmax-row-limit = 1000"
+    with influxdb(tmp_path_factory.mktemp("servers"), password=PASSWORD, http=limits) as server:
+        yield server
+
+
+@pytest.fixture
+def database(server, monkeypatch):
+    monkeypatch.setenv("TWIN_INFLUXDB__TOKEN", f"twin:{PASSWORD}")
+    server.settings = InfluxDB(url=server.url, database=f"test-{uuid.uuid4().hex}")
+    return server
+
+
+@pytest.fixture
+def site(tmp_path, database):
+    return make_site(tmp_path / "here", database=database)
+
+
+@pytest.fixture
+def elsewhere(tmp_path, database):
+    return make_site(tmp_path / "elsewhere", database=database)
+
+
+def forward(site, *, retention=None, take_over=False):
+    with Journal(site.data_dir) as journal:
+        forwarder = Forwarder(journal, Influx(site.influxdb), site.streams)
+        forwarder.claim(retention, take_over=take_over)
+        while forwarder.forward():
+            pass
+
+
+def pruned(site, retention=AT_ONCE):
+    with Journal(site.data_dir) as journal:
+        return prune(journal, ["bridge"], retention, forwarding=True)
+
+
+def test_samples_arrive_in_si_with_exact_times_despite_the_servers_limits(site):
+    values = np.random.default_rng(0).normal(size=25_000) * 10.0 ** np.tile([-20, 0, 3, 25], 6250)
+    deliver(site, (S1, block(0, values, 256)), (S2, block(0, [1000])))
+    forward(site)
+    rows = query(site, "SELECT value FROM samples WHERE structure = 'bridge' AND sensor = 's1'")
+    assert rows == [[T0 * 10**9 + 3_906_250 * index, value * 0.001] for index, value in enumerate(values)]
+    assert query(site, "SHOW FIELD KEYS FROM samples") == [["value", "float"]]
+    assert site.open_samples().status("bridge").backlog == 0
+
+
+def test_another_machine_reads_the_same_from_influxdb(site, elsewhere):
+    here, there = site.open_samples(), elsewhere.open_samples()
+    assert (there.extents("bridge"), there.changes()[0]) == ({}, [])
+    deliver(site, (S1, block(0, range(3000))), (S1, block(40, range(100))), (S1, block(900, [5])), (S2, b"junk"))
+    forward(site)
+    spans, cursor = there.changes()
+    assert spans == here.changes()[0]
+    deliver(site, (S1, block(30, range(1000))))
+    forward(site)
+
+    assert [(span.start, span.end) for span in there.changes(cursor)[0]] == [(at(30), at(39.99))]
+    assert stored(elsewhere) == (stored(site)[0], pytest.approx(stored(site)[1]))
+    assert there.extents("bridge") == here.extents("bridge")
+    assert [gap.start for gap in there.gaps("bridge", at(500), at(600))] == [at(40.99)]
+    assert there.gaps("bridge", START, at(1000)) == here.gaps("bridge", START, at(1000))
+    assert there.status("bridge").rejects == here.status("bridge").rejects
+    for points in (2, 100):
+        ours, theirs = (store.rollups("bridge", START, at(1200), points=points)["s1"] for store in (here, there))
+        assert np.allclose([ours.time, ours.maximum, ours.mean], [theirs.time, theirs.maximum, theirs.mean], rtol=1e-12)
+    assert not elsewhere.data_dir.exists()
+
+
+def test_retention_waits_for_influxdb_and_reading_does_not_notice_it(site):
+    store = site.open_samples()
+    deliver(site, *[(S1, block(second, [second, -second])) for second in range(0, 100, 20)])
+    assert pruned(site) == 0
+    forward(site)
+    deliver(site, (S1, block(10, [7])), (S1, block(100, [8])))
+    times, values = stored(site)
+    assert pruned(site, Retention()) == 0
+    assert pruned(site, Retention(journal_size=1)) == 5
+
+    assert stored(site) == (times, pytest.approx(values))
+    assert [span.start for span in store.changes()[0]] == [START]
+    assert deliver(site, (S1, block(20, [999])), (S1, block(30, [3]))) == Written(stored=1, conflicts=1)
+    forward(site)
+    assert store.rollups("bridge", START, at(2000))["s1"].maximum == pytest.approx([0, 7, 20, 3, 40, 60, 80, 8])
+
+
+def test_a_block_that_influxdb_refuses_stays_in_the_journal_and_holds_up_no_other(site):
+    recent = int(time.time()) - T0 - 60
+    deliver(site, (S2, block(0, [2])), (S1, block(recent, [1])), (S1, block(recent + 1, [3])))
+    forward(site, retention=7200)
+    status = site.open_samples().status("bridge")
+    assert (status.backlog, "retention policy" in status.problems[0], pruned(site)) == (1, True, 1)
+
+    list(
+        Influx(site.influxdb).query(
+            f'CREATE RETENTION POLICY long ON "{site.influxdb.database}" DURATION INF REPLICATION 1 DEFAULT'
+        )
+    )
+    with Journal(site.data_dir) as journal:
+        assert retry_refused(journal) == 1
+    forward(site)
+    assert query(site, "SELECT value FROM samples") == [[T0 * 10**9, 0.002]]
+
+
+def test_wrong_credentials_hold_the_samples_and_are_not_repeated(site, monkeypatch):
+    deliver(site, (S1, block(0, [1, 2])))
+    with monkeypatch.context() as wrong:
+        wrong.setenv("TWIN_INFLUXDB__TOKEN", "twin:hunter2")
+        with pytest.raises(UnavailableError, match=r"401.*TWIN_INFLUXDB__TOKEN") as caught:
+            forward(site)
+    assert "hunter2" not in str(caught.value)
+    assert site.open_samples().status("bridge").backlog == 2
+    forward(site)
+    assert len(query(site, "SELECT value FROM samples")) == 2
+
+
+def test_two_sites_cannot_share_a_structure_id_in_one_database(site, elsewhere):
+    deliver(site, (S1, block(0, [1, 2])))
+    forward(site)
+    deliver(elsewhere, (S1, block(5, [3])))
+    with pytest.raises(UnavailableError, match="--take-over"):
+        forward(elsewhere)
+    with pytest.raises(UnavailableError):
+        elsewhere.open_samples().mirror("bridge", [Point("stiffness", START, {}, {"value": 1})])
+    assert (stored(elsewhere)[1], len(query(site, "SELECT value FROM samples"))) == ([3], 2)
+
+    forward(elsewhere, take_over=True)
+    assert stored(elsewhere)[1] == [1, 2, 3]
+    with pytest.raises(UnavailableError, match="--take-over"):
+        forward(site)
+
+
+def test_mirrored_text_stays_text_and_a_revision_overwrites(site):
+    forward(site)
+    point = Point("alarms", START, {"name": "a b,c=d", "empty": ""}, {"text": 'say "hi"\\\nx value=1', "none": None})
+    store = site.open_samples()
+    store.mirror("bridge", [replace(point, fields={"value": 1, "std": float("nan")})])
+    store.mirror("bridge", [point, replace(point, fields={"value": 2.5})])
+    assert query(site, "SELECT * FROM alarms") == [[T0 * 10**9, "a b,c=d", 'say "hi"\\ x value=1', 2.5]]
