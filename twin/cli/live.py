@@ -1,15 +1,12 @@
 """Commands that keep running: demo, run, schedule and dashboard."""
 
-import logging
-import signal
-import threading
-import time
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from twin.cli import history
+from twin.cli.lifetime import until_signalled
 from twin.cli.options import SitePath
 from twin.device import Device
 
@@ -27,7 +24,7 @@ def demo(
     days: Annotated[int, typer.Option(min=3, max=365, help="Of history.")] = 21,
 ) -> None:
     """Watch a simulated footbridge and floor slab, with no set-up."""
-    stop = _until_signalled("demo")
+    stop = until_signalled("demo")
     from twin.demo import run_demo
 
     run_demo(stop, port=port, folder=keep, days=days)
@@ -36,7 +33,7 @@ def demo(
 @commands.command()
 def run(site_path: SitePath) -> None:
     """Run ingest, the scheduler and the dashboard, and restart any that dies."""
-    stop = _until_signalled("run")
+    stop = until_signalled("run")
     from twin.live.site import load_site
     from twin.live.supervisor import run_site
 
@@ -50,7 +47,7 @@ def schedule(
     quiet: Annotated[bool, typer.Option("--quiet", help="Log failures only, not each result.")] = False,
 ) -> None:
     """Identify each window as it closes, raise alarms and pass results on."""
-    stop = _until_signalled("schedule", quiet=quiet)
+    stop = until_signalled("schedule", quiet=quiet)
     from twin.live.service import serve
     from twin.live.site import load_site
 
@@ -72,16 +69,3 @@ def dashboard(site_path: SitePath) -> None:
 
 
 commands.add_typer(history.commands)
-
-
-def _until_signalled(part: str, *, quiet: bool = False) -> threading.Event:
-    """Log to standard error, and return what SIGTERM, Ctrl-C or a closed terminal sets."""
-    logging.Formatter.converter = time.gmtime
-    logging.basicConfig(format=f"%(asctime)s {part}: %(message)s", datefmt="%Y-%m-%dT%H:%M:%SZ")
-    logging.getLogger("twin").setLevel(logging.WARNING if quiet else logging.INFO)
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # respect nohup
-            # From a thread, since a handler may interrupt `stop.wait` while that holds the event's lock.
-            signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
-    return stop

@@ -33,7 +33,7 @@ class DaskWorkers:
         try:
             if self._client is None or self._client.status != "running":
                 self.close()
-                self._client = distributed.Client(self._address, timeout=CONNECTION_TIMEOUT, set_as_default=False)
+                self._client = distributed.Client(self._address, timeout=CONNECTION_TIMEOUT, set_as_default=False)  # type: ignore[no-untyped-call]
             threads = sum(self._client.nthreads().values())
         except OSError:
             raise NoAnswerError(f"the Dask cluster at {self._address} does not answer; windows wait for it") from None

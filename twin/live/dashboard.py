@@ -80,12 +80,15 @@ def serve_dashboard(site: Site) -> None:
 
     # For a request from another origin Streamlit asks a public service for this machine's address; no option stops it.
     net_util.get_external_ip = net_util.get_internal_ip = lambda: None  # type: ignore[assignment]
-    package = find_spec("twin_dashboard")
-    assert package and package.origin
-    app = Path(package.origin).with_name("app.py")
     with TemporaryDirectory(prefix="twin-dashboard-") as private:
         options = streamlit_options(site.dashboard, Path(private))
-        cli.main(["run", str(app), *options, "--", str(site.path)], prog_name="streamlit", standalone_mode=False)
+        cli.main(["run", str(_app()), *options, "--", str(site.path)], prog_name="streamlit", standalone_mode=False)
+
+
+def _app() -> Path:
+    package = find_spec("twin_dashboard")
+    assert package is not None
+    return Path(str(package.origin)).with_name("app.py")
 
 
 def _login_secrets(settings: DashboardSettings) -> str:

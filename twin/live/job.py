@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twin.device import Device, torch_device
+from twin.device import Device
 from twin.live.results import StoredResult, installed_version
 from twin.live.window import Window, utc
 from twin.readings import sensor_readings
@@ -26,8 +26,7 @@ def identify_cases(cases: Cases, device: Device) -> list[Identification]:
     """The identifier that workers run. With no cases it only loads torch and checks the device."""
     from twin.identification import identify_many
 
-    torch_device(device)
-    return identify_many(cases, device=device) if cases else []
+    return identify_many(cases, device=device)
 
 
 @dataclass(frozen=True)

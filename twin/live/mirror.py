@@ -1,40 +1,50 @@
 """Copies of results for other systems. Each keeps its place, so one that was away misses nothing."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from twin.live.marks import Mark
 from twin.live.results import Results, StoredResult
 from twin.live.site import Site
 from twin.live.state import State
 from twin.live.window import utc
-from twin_ingest.influx import Influx
 from twin_ingest.lines import Point
 from twin_ingest.publisher import Publisher
 
 
-class Mirror:
+class MqttMirror:
     def __init__(self, site: Site, state: State) -> None:
-        self._site, self._state, self._results = site, state, Results(state)
+        self._settings, self._results, self._cursor = site.mqtt, Results(state), Mark(state, "mqtt")
 
-    def to_mqtt(self) -> None:
-        self._pass_on("mqtt", self._publish)
-
-    def to_influxdb(self) -> None:
-        if (settings := self._site.influxdb) is not None:
-            self._pass_on("influxdb", lambda results: Influx(settings).write_points(list(_points(results))))
-
-    def _pass_on(self, name: str, send: Callable[[list[StoredResult]], object]) -> None:
-        cursor = Mark(self._state, name)
-        if results := self._results.stored_after(int(cursor.get() or 0)):
-            send(results)
-            cursor.set(results[-1].id)
-
-    def _publish(self, results: list[StoredResult]) -> None:
-        with Publisher(self._site.mqtt) as publisher:
+    def update(self) -> None:
+        if not (results := self._results.stored_after(int(self._cursor.get() or 0))):
+            return
+        with Publisher(self._settings) as publisher:
             for result in results:
                 # Messages are retained, so a late window must not take the place of the newest.
                 newest = result.id in self._results.series(result.window.structure, last=1).id
                 publisher.publish_result(result.window.structure, "latest" if newest else "earlier", result.as_json())
+        self._cursor.set(results[-1].id)
+
+
+class InfluxMirror:
+    """Each structure has its own place, since InfluxDB may turn away the results of one alone."""
+
+    def __init__(self, site: Site, state: State) -> None:
+        self._state, self._samples, self._results = state, site.open_samples(), Results(state)
+        self._behind = dict.fromkeys(site.structures)  # in the order of their turns
+        self._seen = self._results.last_id()
+
+    def update(self) -> None:
+        for result in self._results.stored_after(self._seen):
+            self._behind[result.window.structure], self._seen = None, result.id
+        for structure in list(self._behind):
+            self._behind[structure] = self._behind.pop(structure)  # should it fail, the others go first next time
+            cursor = Mark(self._state, f"influxdb {structure}")
+            if results := self._results.stored_after(int(cursor.get() or 0), structure=structure):
+                self._samples.mirror(structure, list(_points(results)))
+                cursor.set(results[-1].id)
+            else:
+                del self._behind[structure]
 
 
 def _points(results: list[StoredResult]) -> Iterator[Point]:

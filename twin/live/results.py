@@ -151,9 +151,15 @@ class Results:
         """All results of one window; the last is the current one."""
         return self._select("(structure, end, start) = (?, ?, ?) ORDER BY revision", *window.key)
 
-    def stored_after(self, result_id: int, *, most: int = 500) -> list[StoredResult]:
-        """Results of every structure in the order of storing, for readers that keep a cursor."""
-        return self._select("id > ? ORDER BY id LIMIT ?", result_id, most)
+    def stored_after(self, result_id: int, *, structure: str | None = None, most: int = 500) -> list[StoredResult]:
+        """Results in the order of storing, for readers that keep a cursor."""
+        if structure is None:
+            return self._select("id > ? ORDER BY id LIMIT ?", result_id, most)
+        own = "SELECT id FROM revisions INDEXED BY revisions_by_window WHERE structure = ? AND id > ?"
+        return self._select(f"id IN ({own}) ORDER BY id LIMIT ?", structure, result_id, most)
+
+    def last_id(self) -> int:
+        return int(self._state.query("SELECT coalesce(max(id), 0) FROM revisions")[0][0])
 
     def evidence(self, result_id: int) -> StoredResult:
         """One result with its spectrum."""

@@ -41,7 +41,7 @@ class _Batch:
 
 
 class Scheduler:
-    """Call `step` again and again. It raises `NoAnswerError` while InfluxDB or the cluster is away, and loses nothing."""
+    """Call `step` again and again. It raises `NoAnswerError` while InfluxDB or the cluster is away."""
 
     def __init__(self, site: Site, state: State, *, identifier: Identifier = identify_cases) -> None:
         self._site, self._state, self._identifier = site, state, identifier

@@ -13,15 +13,17 @@ from filelock import FileLock, Timeout
 from twin.health.monitor import Monitor
 from twin.live.job import Identifier, identify_cases
 from twin.live.marks import Mark
-from twin.live.mirror import Mirror
+from twin.live.mirror import InfluxMirror, MqttMirror
 from twin.live.requests import Requests
 from twin.live.scheduler import Scheduler
 from twin.live.site import Site
 from twin.live.state import State
+from twin.prediction.live import Forecaster
 from twin_ingest.errors import InputError, NoAnswerError
 
 DRAINING = 10.0  # seconds that running jobs get to finish; the others stay in the backlog
 REMINDER = 600.0  # seconds before the same failure is logged again
+PAUSE_AFTER_FAILURE = 1.0
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +49,7 @@ class Duty:
                     complaint, logged = str(error), time.monotonic()
                     expected = isinstance(error, NoAnswerError | InputError | sqlite3.OperationalError)
                     log.error("%s: %s", self.name, error, exc_info=not expected)
-                stop.wait(1.0)
+                stop.wait(PAUSE_AFTER_FAILURE)
             stop.wait(self.pause)
 
 
@@ -70,8 +72,7 @@ def serve(site: Site, stop: threading.Event, *, identifier: Identifier = identif
 
 
 def _duties(site: Site, state: State) -> list[Duty]:
-    monitor, mirror, requests = Monitor(site), Mirror(site, state), Requests(state)
-    heartbeat = Mark(state, "heartbeat")
+    monitor, requests, heartbeat = Monitor(site), Requests(state), Mark(state, "heartbeat")
 
     def watch() -> None:
         for structure, moment in monitor.watch():
@@ -83,8 +84,9 @@ def _duties(site: Site, state: State) -> list[Duty]:
         Duty("stiffness alarms", monitor.judge, 2.0),
         Duty("fatigue and envelopes", monitor.tally, 2.0),
         Duty("notifications", monitor.deliver, 1.0),
-        Duty("results to MQTT", mirror.to_mqtt, 1.0),
-        Duty("results to InfluxDB", mirror.to_influxdb, 1.0),
+        Duty("forecasts", Forecaster(site).update, 2.0),
+        Duty("results to MQTT", MqttMirror(site, state).update, 1.0),
+        *([Duty("results to InfluxDB", InfluxMirror(site, state).update, 1.0)] if site.influxdb else []),
         Duty("heartbeat", lambda: heartbeat.set(time.time()), 5.0),
     ]
 

@@ -78,7 +78,7 @@ def load_site(path: str | Path) -> Site:
         sensors = streams(structures.values(), stated.sources)
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None
-    loaded = {
+    loaded: dict[str, Any] = {
         "path": path,
         "data_dir": path.parent / stated.data_dir.expanduser(),
         "mqtt": stated.mqtt.relative_to(path.parent),
@@ -87,7 +87,7 @@ def load_site(path: str | Path) -> Site:
         "structure_texts": texts,
         "streams": sensors,
     }
-    return Site.model_construct(**(dict(stated) | loaded))
+    return Site.model_construct(**{**dict(stated), **loaded})
 
 
 def _load_structures(files: list[Path]) -> tuple[dict[str, Structure], dict[str, str]]:
