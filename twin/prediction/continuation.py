@@ -1,0 +1,143 @@
+"""A record continued in the basis of the modes: linearly, and with a closure network where that forecasts better."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from twin.device import Device, torch_device
+from twin.forces import ForceEstimator
+from twin.member import sensor_rows
+from twin.prediction.learned import Learned
+from twin.prediction.model import Model
+from twin.prediction.motion import Motion
+from twin.prediction.tail import Tail, tail_of
+from twin.prediction.tracking import Track, track
+from twin_ingest.record import Array, Record
+from twin_models.mechanics import Modes
+
+if TYPE_CHECKING:
+    from twin_models.neusa.closure_fit import ClosureFit
+
+MOST_MODES = {1: 8, 2: 16}  # elastic ones, by the member's number of axes
+HIGHEST_ANGLE = 0.9 * np.pi  # of a mode in one step
+FIRST_DAMPING = 0.02  # where none is known, until the record corrects it
+LOPSIDED = 0.25  # the most of its amplitude by which a swing's middle is from rest
+LINEAR_ENOUGH = 0.005  # a relative error of the linear forecast that leaves nothing to learn
+DRIFT = (0.05, 0.5)  # a rigid motion is followed as a mode with this share of the first frequency, and this damping
+
+
+@dataclass(frozen=True, eq=False)
+class Course:
+    """Each mode's displacement, velocity and acceleration (3, time, mode) after the record, about its rest."""
+
+    time: Array
+    mean: Array
+    variance: Array
+    linear: Array
+    network_share: float
+    notes: tuple[str, ...]
+
+
+class Continuation:
+    def __init__(
+        self, model: Model, record: Record, *, tare: Mapping[str, float] | None = None, device: Device = "auto"
+    ) -> None:
+        self.estimator, self._device = ForceEstimator(model.structure, model.identification), device
+        every = self.estimator.modes
+        self.period = float(2 * np.pi / every.omega[every.rigid])
+        self.readings = self.estimator.readings(record, tare)
+        self.tail = tail_of(self.readings.traces, self.period, record.source)
+        self.modes = _followed(every, self.tail)
+        self.rows = sensor_rows(every.space, self.tail.sensors) @ self.modes.vectors
+        self.track = track(self.tail, self.rows, *_oscillators(model, self.modes, self.tail))
+        self._fit, learned = _learn(self.track, self.modes, device) or (None, None)
+        self.model = replace(model, learned=learned)
+        self.rest = np.zeros(self.modes.omega.size)  # from the latest level; a lopsided swing is not centred on rest
+        if self._fit:
+            self.rest[list(self._fit.closure.modes)] = self._fit.offset.cpu().numpy()
+
+    @property
+    def shows_own_zero(self) -> bool:
+        """Whether the closure's rest is a better zero than the sensors': theirs is a guess, and no load stands."""
+        if not self._fit:
+            return False
+        direct, chosen = self.tail.orders == 0, list(self._fit.closure.modes)
+        rows = self.rows[direct][:, chosen]
+        standing = np.abs(self.tail.level[direct] + rows @ self.rest[chosen])
+        swing = np.abs(rows) @ self._fit.closure.scale[: len(chosen)].cpu().numpy()
+        return not direct.any() or bool(self.readings.from_rest and np.median(standing / swing) < LOPSIDED)
+
+    def ahead(self, count: int) -> Course:
+        """The next `count` samples, at the record's rate."""
+        tail, fit = self.tail, self._fit
+        leads = (np.arange(count) + (tail.block + 1) / 2) / tail.rate  # from the middle of the last block
+        variance = np.stack([self.track.variance(leads, order) for order in range(3)])
+        mean, motion = linear, _ = self._swing(count, self.track.state, None)
+        if fit and (learned := self.model.learned):
+            chosen, start = list(learned.modes), self.track.state
+            start[:, chosen] = fit.state.cpu().numpy()
+            mean, motion = self._swing(count, start, learned)
+            own = fit.deviation(int(leads[-1] / tail.step) + 2).cpu().numpy()[(leads / tail.step).astype(int) + 1]
+            cut = learned.held_out_error / learned.linear_error
+            variance[..., chosen] = np.maximum(cut**2 * variance[..., chosen], own.swapaxes(0, 1) ** 2)
+        time = tail.end + np.arange(1, count + 1) / tail.rate
+        return Course(time, mean, variance, linear, motion.network_share, (*self._notes(), *motion.notes()))
+
+    def _swing(self, count: int, start: Array, learned: Learned | None) -> tuple[Array, Motion]:
+        motion = Motion(self.track.omega, self.track.damping, learned, self._device, start)
+        halves, step = self.tail.block + 1, 1 / self.tail.rate
+        motion.advance(np.zeros((halves + 1, start.shape[1])), step / 2, halves)
+        return motion.advance(np.zeros((count + 1, start.shape[1])), step, 1)[:, :count], motion
+
+    def _notes(self) -> Iterator[str]:
+        rigid, seconds = self.modes.rigid, len(self.tail.values) * self.tail.step
+        strongest = rigid + np.argmax(np.var(self.track.path[:, rigid:], axis=0))
+        yield (
+            f"Follows {self.modes.omega.size} modes through the last {seconds:.3g} s. The strongest, mode "
+            f"{strongest + 1 - rigid}, swings at {self.track.omega[strongest] / (2 * np.pi):.4g} Hz with "
+            f"{self.track.damping[strongest]:.2%} damping; the model has {self.modes.omega[strongest] / (2 * np.pi):.4g} Hz."
+        )
+        yield "Static load stays as it was at the end. The band covers loads like those of that time, and no new event."
+
+
+def _followed(modes: Modes, tail: Tail) -> Modes:
+    most = modes.rigid + MOST_MODES[len(modes.space.member.size)]
+    count = min(most, int(np.count_nonzero(modes.omega * tail.step < HIGHEST_ANGLE)))
+    return Modes(modes.space, modes.omega[:count], modes.vectors[:, :count])
+
+
+def _oscillators(model: Model, modes: Modes, tail: Tail) -> tuple[Array, Array, np.ndarray]:
+    """Frequencies and dampings, as measured where they were, and which of them the record's end may correct."""
+    omega, damping, found = modes.omega.copy(), model.damping(modes, FIRST_DAMPING), model.identification
+    tunable = np.arange(omega.size) >= modes.rigid
+    for mode in found.modes if found else ():
+        index, measured = modes.rigid + mode.order - 1, 2 * np.pi * mode.frequency_hz
+        if index < omega.size and measured * tail.step < HIGHEST_ANGLE:
+            omega[index], tunable[index] = measured, False
+    omega[: modes.rigid], damping[: modes.rigid] = DRIFT[0] * omega[modes.rigid], DRIFT[1]
+    return omega, damping, tunable
+
+
+def _learn(linear: Track, modes: Modes, device: Device) -> "tuple[ClosureFit, Learned] | None":
+    """A closure, if one with hidden units clearly beats the linear forecast on samples that it was not trained on."""
+    import torch
+
+    from twin_models.neusa.closure_fit import HELD_OUT, MARGIN, fit_closure
+    from twin_models.neusa.linear import Oscillators
+
+    if linear.held_out_error(round(HELD_OUT * len(linear.unsmoothed)), slice(modes.rigid, None)) < LINEAR_ENOUGH:
+        return None
+    elastic = linear.unsmoothed * (modes.omega > 0)
+    omega, damping, path = (
+        torch.as_tensor(array, device=torch_device(device)) for array in (linear.omega, linear.damping, elastic)
+    )
+    fit = fit_closure(Oscillators(omega, damping), path, linear.step)
+    if fit is None or not len(fit.closure.bias):
+        return None
+    steps = round(HELD_OUT * len(fit.decay.record)) * fit.decay.block
+    errors = fit.held_out_error, linear.held_out_error(steps, list(fit.closure.modes))
+    if errors[0] > MARGIN * errors[1]:
+        return None
+    return fit, Learned.of(fit.closure, modes, linear.omega, linear.damping, errors)

@@ -1,0 +1,110 @@
+"""Fields with their bands for the seconds after a record ends."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from twin.device import Device
+from twin.fields import Fields, points_on
+from twin.prediction.continuation import Continuation
+from twin.prediction.model import Model
+from twin.prediction.scenario import require_rows
+from twin.prediction.tail import LEVEL_PERIODS, latest_level
+from twin.result import Identification
+from twin.structure import Structure
+from twin_ingest.errors import InputError
+from twin_ingest.record import Array, Record
+from twin_models.mechanics.expressions import u
+
+LONGEST_HORIZON = 600.0  # s
+MOST_STEPS = 500_000
+LEAK = 0.002  # of the vibration, into a level that is averaged from it
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Forecast(Fields):
+    linear: dict[str, Array]  # the values without the closure
+    network_share: float
+    model: Model  # with the closure that the record taught, if any, for `predict`
+
+
+def forecast(
+    structure: Structure,
+    record: Record,
+    horizon: float,
+    points: ArrayLike | None = None,
+    *,
+    identification: Identification | None = None,
+    device: Device = "auto",
+) -> Forecast:
+    """The next `horizon` seconds at `points`, in metres. With no identified stiffness it starts from the file's."""
+    places = points_on(structure, points)
+    require_horizon(horizon, structure, record, len(places))
+    refused = identification if identification and not identification.stiffness else None
+    continuation = Continuation(Model(structure, None if refused else identification), record, device=device)
+    course, modes = continuation.ahead(max(1, round(horizon * continuation.tail.rate))), continuation.modes
+    level, doubt, permanent = _standing(continuation, record, places)
+    # A frequency that the model misses puts its stiffness, and so its moments, in doubt by as much.
+    misfit = (continuation.track.omega / np.where(modes.omega > 0, modes.omega, continuation.track.omega)) ** 2 - 1
+    values, std, linear = {}, {}, {}
+    for name, expression in {"displacement": u, **continuation.model.member.forces, "acceleration": u}.items():
+        shapes, order, held = modes.evaluate(expression, places).T, 2 * (name == "acceleration"), level.get(name, 0.0)
+        rest = 0.0 if order or continuation.shows_own_zero else held + continuation.rest @ shapes
+        values[name], linear[name] = rest + course.mean[order] @ shapes, held + course.linear[order] @ shapes
+        variance = course.variance[order] + (name in permanent) * (misfit * course.mean[0]) ** 2
+        std[name] = np.sqrt(variance @ shapes**2 + doubt.get(name, 0.0) ** 2)
+    notes = (*_refusal(refused), *continuation.readings.notes, *course.notes)
+    return Forecast(
+        time=course.time,
+        points=places,
+        values=values,
+        std=std,
+        permanent=permanent,
+        notes=notes,
+        linear=linear,
+        network_share=course.network_share,
+        model=continuation.model,
+    )
+
+
+def learn(model: Model, record: Record, *, device: Device = "auto") -> Model:
+    """The model with the closure that a record's last free vibration teaches, or with none if none forecasts better."""
+    return Continuation(model, record, device=device).model
+
+
+def require_horizon(horizon: float, structure: Structure, record: Record, points: int) -> None:
+    if not 0 < horizon <= LONGEST_HORIZON:
+        raise InputError(f"the horizon is {horizon:g} s; give one above 0 and up to {LONGEST_HORIZON:g} s")
+    channels = [record.find(sensor.column) for sensor in structure.sensors if sensor.senses_motion]
+    steps = round(horizon * max((channel.rate for channel in channels if channel), default=0))
+    if steps > MOST_STEPS:
+        raise InputError(f"the horizon is {steps:,} samples of {record.source}; shorten it to {MOST_STEPS:,} or fewer")
+    require_rows(steps, points, "ask for fewer points, or shorten the horizon")
+
+
+def _standing(
+    continuation: Continuation, record: Record, points: Array
+) -> tuple[dict[str, Array], dict[str, Array], dict[str, Array]]:
+    """Each field's level at the record's end, its standard deviation, and its permanent part."""
+    estimator, period = continuation.estimator, continuation.period
+    recent = record.between(continuation.tail.end - (LEVEL_PERIODS + 4) * period, np.inf)
+    fields = estimator.fields(recent, points, tare=estimator.tare(record), acceleration=False)
+    level = {name: latest_level(fields.time, values, period) for name, values in fields.values.items()}
+    # The band of the fields is that of the vibration too; the level has its share of it.
+    doubt = {}
+    for name, std in fields.std.items():
+        power, band = (latest_level(fields.time, part**2, period) for part in (fields.values[name], std))
+        share = np.sum(level[name] ** 2) / (np.sum(power + band) or 1)
+        doubt[name] = np.sqrt(share * band + LEAK**2 * power)
+    return level, doubt, dict(fields.permanent)
+
+
+def _refusal(refused: Identification | None) -> tuple[str, ...]:
+    if refused is None:
+        return ()
+    rests = (
+        "The motion therefore rests on the frequencies that the record's end shows, "
+        "and moments and shears on the file's stiffness, with a wider band."
+    )
+    return (" ".join(["The identification was refused.", *refused.reasons, rests]),)

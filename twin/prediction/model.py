@@ -1,0 +1,96 @@
+"""What a prediction rests on: a stiffness, a damping for each mode, and perhaps a learned closure."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from twin.member import build_member, unknown_parameters
+from twin.prediction.learned import Learned
+from twin.result import Identification
+from twin.structure import Structure
+from twin_ingest.errors import InputError, NoAnswerError
+from twin_ingest.record import Array
+from twin_models.mechanics import Member, Modes, natural_modes
+from twin_models.mechanics.statics import Statics
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A structure with the file's values, or with identified ones. Keep it: its mechanics are built once."""
+
+    structure: Structure
+    identification: Identification | None = None
+    learned: Learned | None = None
+    origin: str = ""  # where the stiffness came from, as the end of a sentence
+
+    def __post_init__(self) -> None:
+        found, name = self.identification, self.structure.member.stiffness_name
+        if found and not found.stiffness:
+            raise NoAnswerError(f"{self.structure.id}: the identification was refused. {' '.join(found.reasons)}")
+        if found and found.stiffness and found.stiffness.name != name:
+            raise InputError(
+                f"{self.structure.id}: has a {name}, but {found.stiffness.name} was identified; "
+                "give the structure file that the identification belongs to"
+            )
+
+    @cached_property
+    def member(self) -> Member:
+        return build_member(self.structure, self.identification)
+
+    @cached_property
+    def modes(self) -> Modes:
+        """Enough that the rest respond statically."""
+        beam = self.structure.beam
+        return natural_modes(self.member, 36 + 2 * len(beam.supports) if beam else 120)
+
+    @cached_property
+    def statics(self) -> Statics:
+        return Statics(self.member)
+
+    @property
+    def stiffness(self) -> float:
+        found = self.identification
+        return found.stiffness.value if found and found.stiffness else self.structure.member.stiffness
+
+    @property
+    def measured_damping(self) -> dict[int, float]:
+        """By the order of the elastic modes, from 1."""
+        modes = self.identification.modes if self.identification else ()
+        return {mode.order: mode.damping_ratio for mode in modes if 0 < mode.damping_ratio < 1}
+
+    @property
+    def usual_damping(self) -> float | None:
+        """Of the modes whose own was not measured."""
+        measured = list(self.measured_damping.values())
+        return float(np.median(measured)) if measured else self.structure.member.damping_ratio
+
+    def damping(self, modes: Modes, otherwise: float = np.nan) -> Array:
+        measured, usual = self.measured_damping, self.usual_damping or otherwise
+        return np.array([measured.get(index + 1 - modes.rigid, usual) for index in range(modes.omega.size)])
+
+    def require_complete(self, source: object = None) -> None:
+        """Refuse to guess a damping, a spring or a foundation."""
+        structure, found = self.structure, self.identification
+        place = f"{source or structure.id}: {type(structure.member).__name__.lower()}"
+        identify = "or identify it with --record or --site"
+        if self.usual_damping is None:
+            raise InputError(f"{place}: no damping is known; add damping_ratio, such as 0.015, {identify}")
+        known = {estimate.name for estimate in found.unknowns} if found else set()
+        if missing := unknown_parameters(structure).keys() - known:
+            raise InputError(f'{place}: {min(missing)} is "unknown"; give its stiffness, {identify}')
+
+    def describe_stiffness(self) -> str:
+        member, found = self.structure.member, self.identification
+        origin = self.origin or ("as identified" if found else "from the structure file")
+        doubt = f" ± {2 * found.stiffness.std / self.stiffness:.2%}" if found and found.stiffness else ""
+        stated = f"{member.stiffness_name} is {self.stiffness:.5g} {member.stiffness_unit}{doubt}, {origin}."
+        if found and found.status == "degraded":
+            return " ".join([stated, "That identification is degraded:", *found.reasons])
+        return stated
+
+    def describe_damping(self) -> str:
+        if not self.measured_damping:
+            return f"Damping is {self.usual_damping:.2%} in every mode, from the structure file."
+        each = ", ".join(f"{ratio:.2%} in mode {order}" for order, ratio in self.measured_damping.items())
+        return f"Damping is as identified: {each}, and their median in the other modes."
