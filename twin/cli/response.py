@@ -1,5 +1,9 @@
 """Commands that give a structure's response to a record, and that help to set one up."""
 
+import shlex
+from pathlib import Path
+from typing import Annotated, Literal
+
 import typer
 
 from twin.cli.fields import (
@@ -11,10 +15,41 @@ from twin.cli.fields import (
     require_new_output,
     with_stated_stiffness,
 )
-from twin.cli.options import DeviceOption, RecordPath, StructurePath
+from twin.cli.options import AsJson, DeviceOption, RecordPath, StructurePath
 from twin_ingest.errors import NoAnswerError
 
 commands = typer.Typer()
+
+
+@commands.command()
+def init(
+    path: Annotated[Path, typer.Argument(metavar="FILE", help="The file to create.")] = Path("structure.toml"),
+    kind: Annotated[Literal["beam", "plate", "membrane"], typer.Option(help="The kind of member.")] = "beam",
+) -> None:
+    """Write a commented structure file to start from. It never replaces a file."""
+    from twin.commissioning.starter import write_starter
+
+    write_starter(path, kind)
+    print(f"Wrote {path}, an example {kind}. Put in your own values, then run: twin check {shlex.quote(str(path))}")
+
+
+@commands.command()
+def check(
+    structure_path: StructurePath,
+    modes: Annotated[int | None, typer.Option(help="How many modes to check. Default: 4 or more.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Validate a structure file, list its modes, say what its sensors cannot see, and propose better positions."""
+    from twin.cli.review import print_review
+    from twin.commissioning.review import check_structure
+    from twin.structure import load_structure
+
+    structure = load_structure(structure_path)
+    review = check_structure(structure, modes=modes)
+    if as_json:
+        print(review.model_dump_json(indent=2))
+    else:
+        print_review(structure, review)
 
 
 @commands.command()

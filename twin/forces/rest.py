@@ -48,9 +48,9 @@ def _resting(sag: Array) -> Mask:
 
 def _sag(basis: Basis, traces: Sequence[Trace], levels: Array) -> Array:
     """The measured load where there is one; else the greatest deflection, up or down, from the median level."""
-    loads = np.array([not trace.sensor.senses_motion for trace in traces])
-    if loads.any():
-        return np.asarray(np.abs(levels[loads]).sum(axis=0))
+    loads = [_load(trace, level) for trace, level in zip(traces, levels, strict=True) if not trace.sensor.senses_motion]
+    if loads:
+        return np.asarray(np.sum(loads, axis=0))
     known = np.isfinite(levels).mean(axis=1)
     used, flexibility = known >= 0.8 * known.max(), basis.hertz.clip(basis.first) ** -2.0
     rows = np.array([basis.rows[trace.sensor.id][: flexibility.size] for trace in traces])[used] * flexibility
@@ -60,6 +60,13 @@ def _sag(basis: Basis, traces: Sequence[Trace], levels: Array) -> Array:
     moved = (levels[used] - np.nanmedian(levels[used], axis=1, keepdims=True)) / scale
     deflection = shapes @ np.linalg.pinv(rows / scale, rtol=0.03) @ moved
     return np.asarray(np.where(deflection.max(0) > -deflection.min(0), deflection.max(0), deflection.min(0)))
+
+
+def _load(trace: Trace, levels: Array) -> Array:
+    """A load's size: from zero if the reading comes near it, else the way that the sensor's own reading grows."""
+    if np.nanmin(np.abs(levels)) < 0.2 * (np.nanmax(levels) - np.nanmin(levels)) or not trace.needs_tare:
+        return np.abs(levels)
+    return -levels if trace.sensor.positive == "up" else levels
 
 
 def _level(trace: Trace, resting: Array) -> float:

@@ -1,0 +1,123 @@
+"""The review of a structure file. Its JSON is the output of `twin check --json`, in SI units."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from pydantic import Field
+
+from twin.commissioning.placement import better_layout
+from twin.commissioning.sight import BLIND, FAINT, Sight
+from twin.member import TIME_DERIVATIVES, unknown_parameters
+from twin.result import Finding
+from twin.structure import Sensor, Structure
+from twin_ingest.errors import InputError
+
+MOST_MODES = 40
+SAMPLES_A_PERIOD = 2.5  # of the highest mode
+
+
+class ModeSight(Finding):
+    order: int
+    frequency_hz: float
+    visibility: float  # the best sensor's reading, as a share of what it would read at the best place
+    seen: bool
+    confused_with: tuple[int, ...]  # the orders of the modes that look the same at the sensors
+
+
+class ZoneSight(Finding):
+    start: float = Field(alias="from")
+    end: float = Field(alias="to")
+    detectable_loss: float
+    seen: bool
+
+
+class Coverage(Finding):
+    """What one layout sees. Losses are those that ten minutes of ambient vibration would show, up to 1."""
+
+    modes: tuple[ModeSight, ...]
+    zones: tuple[ZoneSight, ...]  # empty unless the beam has several
+    detectable_loss: float  # if it is uniform
+
+
+class Proposal(Finding):
+    sensor: str
+    measures: str
+    start: tuple[float, ...] | None = Field(alias="from")  # None for a sensor to add
+    end: tuple[float, ...] = Field(alias="to")
+
+
+class Review(Coverage):
+    id: str
+    least_rate_hz: float  # that shows all of the modes
+    notes: tuple[str, ...]
+    proposals: tuple[Proposal, ...]
+    after_proposals: Coverage | None
+
+
+def check_structure(structure: Structure, *, modes: int | None = None) -> Review:
+    """The lowest `modes` at the file's stiffness, what the sensors cannot see, and better places for them."""
+    count = _usual_count(structure) if modes is None else modes
+    if not 1 <= count <= MOST_MODES:
+        raise InputError(f"{count} modes cannot be checked; ask for 1 to {MOST_MODES}")
+    sight, sensors = Sight(structure, count), tuple(sensor for sensor in structure.sensors if sensor.senses_motion)
+    better = better_layout(sight, sensors, taken={sensor.id for sensor in structure.sensors})
+    before = {sensor.id: sensor.position for sensor in sensors}
+    proposals = [
+        Proposal(sensor=sensor.id, measures=sensor.measures, start=before.get(sensor.id), end=sensor.position)
+        for sensor in better
+        if sensor.position != before.get(sensor.id)
+    ]
+    return Review(
+        **dict(_coverage(sight, sensors)),
+        id=structure.id,
+        least_rate_hz=SAMPLES_A_PERIOD * sight.omega[-1] / (2 * math.pi),
+        notes=tuple(_notes(structure, sight, sensors)),
+        proposals=tuple(proposals),
+        after_proposals=_coverage(sight, better) if proposals else None,
+    )
+
+
+def _usual_count(structure: Structure) -> int:
+    """As many as an ambient record tends to show."""
+    return 6 if structure.beam is None else max(4, len(structure.beam.supports) + 1)
+
+
+def _coverage(sight: Sight, sensors: Sequence[Sensor]) -> Coverage:
+    modes = [
+        ModeSight(
+            order=order,
+            frequency_hz=omega / (2 * math.pi),
+            visibility=share,
+            seen=bool(share >= FAINT),
+            confused_with=tuple(other + 1 for other in alike),
+        )
+        for order, (omega, share, alike) in enumerate(
+            zip(sight.omega, sight.visibility(sensors), sight.confusions(sensors), strict=True), 1
+        )
+    ]
+    uniform, losses = sight.detectable_losses(sensors)
+    edges = sight.member.zone_edges("stiffness")
+    zones = [
+        ZoneSight(start=edges[n], end=edges[n + 1], detectable_loss=loss, seen=bool(loss <= BLIND))
+        for n, loss in enumerate(losses)
+    ]
+    return Coverage(modes=tuple(modes), zones=tuple(zones if len(zones) > 1 else ()), detectable_loss=uniform)
+
+
+def _notes(structure: Structure, sight: Sight, sensors: Sequence[Sensor]) -> Iterator[str]:
+    static = [sensor for sensor in sensors if sensor.measures not in TIME_DERIVATIVES]
+    if not sensors:
+        yield "No sensor measures motion, so nothing can be identified yet."
+    elif not static:
+        yield "These sensors cannot see static load: moments and shears will cover the vibration alone."
+    for sensor, shape in zip(sensors, sight.shapes(sensors), strict=True):
+        if abs(shape).max() < FAINT:
+            yield f"Sensor {sensor.id} hardly moves in any of these modes."
+    if untared := [sensor.id for sensor in static if sensor.zero is None]:
+        yield f"With no zero stated for {', '.join(untared)}, results will be a change from rest."
+    if sight.rigid:
+        yield "The member can move as a rigid body. If it should not, a support is missing."
+    if unknown := unknown_parameters(structure):
+        yield f"The frequencies take what is unknown as zero: {', '.join(unknown)}."
+    if all(sensor.measures != "temperature" for sensor in structure.sensors):
+        yield "With no thermometer, trends in stiffness cannot be corrected for temperature."
