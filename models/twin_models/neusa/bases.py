@@ -1,17 +1,16 @@
 """Bases that turn a field into coefficients. A basis holds the boundary conditions; coefficients are real and flat."""
 
-import cmath
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from typing import ClassVar
 
 import torch
 from torch import Tensor
 
-DENSE_UP_TO = 512  # nodes; on a shorter axis a matrix product beats the FFT
+CACHED_NODES = 2**17  # transformed at once: a batch that leaves the cache takes three times as long
 OVERSAMPLING = 16
 
 
@@ -53,13 +52,18 @@ class Axis(ABC):
         return self.wavenumbers**derivative * angle.cos()
 
     def values(self, coefficients: Tensor, derivative: int = 0) -> Tensor:
-        factor = cmath.exp(1j * self.phase) * 1j**derivative * self.wavenumbers**derivative
-        values: Tensor = torch.fft.ifft(coefficients * factor, self.period, norm="forward")
-        return values.real[..., : self.size]
+        if derivative:
+            coefficients = coefficients * self.wavenumbers**derivative
+        return self._wave_sums(coefficients, self.phase + derivative * math.pi / 2)
 
     def coefficients(self, values: Tensor) -> Tensor:
-        spectrum: Tensor = torch.fft.fft(values * self._weights, self.period)[..., : self.size]
-        return (spectrum * (cmath.exp(-1j * self.phase) * 2 / self.intervals)).real * self._weights
+        return self._wave_sums(values * self._weights, self.phase) * (self._weights * (2 / self.intervals))
+
+    def _wave_sums(self, terms: Tensor, phase: float) -> Tensor:
+        """Σₖ termsₖ cos(2π jk / period + phase) for each j, along the last axis."""
+        transform = torch.fft.fft if self.period == self.size else torch.fft.rfft
+        sums: Tensor = transform(terms, self.period)
+        return (sums.real * math.cos(phase)).add_(sums.imag, alpha=math.sin(phase)) if phase else sums.real
 
     @cached_property
     def _weights(self) -> Tensor:
@@ -106,7 +110,7 @@ class Cosine(Axis):
 
 
 class Sine(Cosine):
-    """Zero at both ends. The first and last coefficients are always zero."""
+    """Zero at both ends. The first and last functions vanish at every node."""
 
     phase = -math.pi / 2
 
@@ -120,19 +124,17 @@ class SpectralBasis:
         self.grid = torch.meshgrid(*(axis.nodes for axis in axes), indexing="ij")
         squares = torch.meshgrid(*(axis.wavenumbers**2 for axis in axes), indexing="ij")
         self.laplacian = -torch.stack(squares).sum(0).ravel()
-        self._matrices: dict[tuple[int, int | None], Tensor] = {}
+        fine = (axis.numbers.abs() > 0.75 * axis.numbers.abs().max() for axis in axes)
+        self.finest = torch.stack(torch.meshgrid(*fine, indexing="ij")).any(0).ravel()
 
     def values(self, coefficients: Tensor, derivatives: tuple[int, ...] | None = None) -> Tensor:
         """The field, or its derivative of the given order along each axis, on the grid."""
-        field = coefficients.unflatten(-1, self.shape)
-        for index, derivative in enumerate(derivatives or (0,) * len(self.axes)):
-            field = self._transform(field, index, derivative)
-        return field
+        orders = zip(self.axes, derivatives or (0,) * len(self.axes), strict=True)
+        transforms = [partial(axis.values, derivative=order) for axis, order in orders]
+        return self._along_axes(coefficients.unflatten(-1, self.shape), transforms)
 
     def coefficients(self, values: Tensor) -> Tensor:
-        for index in range(len(self.axes)):
-            values = self._transform(values, index, None)
-        return values.flatten(-len(self.axes))
+        return self._along_axes(values, [axis.coefficients for axis in self.axes]).flatten(-len(self.axes))
 
     def project(self, field: Callable[..., Tensor]) -> Tensor:
         """Coefficients from a finer grid, so that a kink in `field(x, ...)` is not aliased into the low modes."""
@@ -146,23 +148,13 @@ class SpectralBasis:
         factors = (axis.functions(along) for axis, along in zip(self.axes, points.T, strict=True))
         return reduce(lambda left, right: (left[:, :, None] * right[:, None]).flatten(1), factors)
 
-    def _transform(self, field: Tensor, index: int, derivative: int | None) -> Tensor:
-        """Along one axis: to values of a derivative, or with None to coefficients."""
-        axis, dimension = self.axes[index], index - len(self.axes)
-
-        def along_last(lines: Tensor) -> Tensor:
-            return axis.coefficients(lines) if derivative is None else axis.values(lines, derivative)
-
-        if axis.size > DENSE_UP_TO:
-            return along_last(field.movedim(dimension, -1)).movedim(-1, dimension)
-        if (index, derivative) not in self._matrices:
-            identity = torch.eye(axis.size, dtype=field.dtype, device=axis.device)
-            self._matrices[index, derivative] = along_last(identity).contiguous()
-        matrix = self._matrices[index, derivative]
-        if dimension == -1:
-            return field @ matrix
-        lines = field.reshape(-1, axis.size, math.prod(self.shape[index + 1 :]))
-        return torch.bmm(matrix.T.expand(len(lines), -1, -1), lines).view(field.shape)
+    def _along_axes(self, fields: Tensor, transforms: Sequence[Callable[[Tensor], Tensor]]) -> Tensor:
+        batches = []
+        for batch in fields.reshape(-1, *self.shape).split(max(1, CACHED_NODES // len(self.laplacian))):
+            for transform in reversed(transforms):
+                batch = transform(batch).movedim(-1, 1)
+            batches.append(batch)
+        return torch.cat(batches).reshape(fields.shape)
 
 
 @dataclass(frozen=True)
@@ -171,6 +163,15 @@ class ModeBasis:
 
     shapes: Tensor  # (point, mode)
     masses: Tensor  # (point,): quadrature weight times density
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.shapes.shape[1],)
+
+    @property
+    def finest(self) -> Tensor:
+        """The last quarter; modes come in order of frequency."""
+        return torch.arange(self.shape[0], device=self.shapes.device) >= 0.75 * self.shape[0]
 
     def values(self, coefficients: Tensor) -> Tensor:
         return coefficients @ self.shapes.T

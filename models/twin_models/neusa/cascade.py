@@ -3,43 +3,37 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
+import torch
 from torch import Tensor
 
 from twin_models.neusa.collocation import Collocation
 from twin_models.neusa.errors import DivergenceError
-from twin_models.neusa.network import HiddenLayer
-from twin_models.neusa.problem import Problem
-from twin_models.neusa.window import Boundary, Window, train_window
+from twin_models.neusa.network import HiddenLayer, fit_network
+from twin_models.neusa.problem import Problem, Solution
+from twin_models.neusa.step import Boundary, Step, Stepper
 
-FIRST_LEVEL = 12  # a window of level n lasts duration / √2ⁿ, so that integrators can be used again
+FIRST_LEVEL = 12  # a step of level n lasts duration / √2ⁿ, so that integrators can be used again
 LAST_LEVEL = 40
-EASY_PASSES = 8
+EASY_PASSES = 8  # a step that took more is not lengthened
+MOST_STATES = 256  # that the network of a long window is fitted on
+ROUNDING = 1e-12
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    windows: int | None = None  # equal ones, and one is plain NeuSA; None fits their lengths to the tolerance
-    steps: int = 1  # in each window
-    stages: int = 8  # in each step
-    tolerance: float = 1e-7  # relative, for each window
+    windows: int | None = None  # equal ones, and one is plain NeuSA; with None each step is a window
+    stages: int = 8
+    tolerance: float = 1e-7  # relative, for each step
     seed: int = 0
+
+    def __post_init__(self) -> None:
+        if (self.windows is not None and self.windows < 1) or not 2 <= self.stages <= 12 or not self.tolerance > 0:
+            raise ValueError("a solve needs a window or more, 2 to 12 stages and a positive tolerance")
 
 
 DEFAULTS = Settings()
-
-
-@dataclass(frozen=True)
-class Solution:
-    states: Tensor  # (derivative, time, mode)
-    time_error: float  # estimated, relative: from training and time steps
-    basis_error: float  # estimated, relative: the largest share of the fastest tenth of the modes
-    windows: int
-
-    @property
-    def error(self) -> float:
-        return self.time_error + self.basis_error
 
 
 def solve(
@@ -50,63 +44,77 @@ def solve(
     progress: Callable[[float], None] = lambda fraction: None,
 ) -> Solution:
     """The states at rising `times`. Each network is dropped once it has served, so memory does not grow with them."""
-    moments = times.tolist()
-    if not moments or moments != sorted(moments) or not 0 <= moments[0] <= moments[-1] <= problem.duration:
-        raise ValueError(f"the times must rise, from 0 or later to {problem.duration:g} at most")
+    moments = problem.moments(times)
     states = problem.start.new_empty(len(problem.start), len(moments), problem.start.shape[1])
     done, training, stepping = 0, 0.0, []
-    for window in cascade(problem, settings):
-        while done < len(moments) and moments[done] <= window.end.time + 1e-12 * problem.duration:
-            states[:, done] = window.state(moments[done])
+    for step in Cascade(problem, settings):
+        while done < len(moments) and moments[done] <= step.end.time + ROUNDING * problem.duration:
+            states[:, done] = step.state(moments[done])
             done += 1
-        training += window.training_error
-        stepping.append(window.step_error)
-        progress(window.end.time / problem.duration)
-    return Solution(states, training + math.hypot(*stepping), _basis_error(problem, states[0]), len(stepping))
+        training += step.training_error
+        stepping.append(step.step_error)
+        progress(step.end.time / problem.duration)
+    error = training + math.hypot(*stepping)
+    if not error < 1:
+        raise DivergenceError("the networks do not follow the equation: use more windows")
+    return Solution(states, error, problem.basis_error(states[0]), settings.windows or len(stepping))
 
 
-def cascade(problem: Problem, settings: Settings = DEFAULTS) -> Iterator[Window]:
-    """Train the windows in turn."""
-    hidden = HiddenLayer.drawn(settings.steps * settings.stages, settings.seed, problem.start.device)
-    start = Boundary(0.0, problem.linear.diagonalise(problem.start), problem.remainder(problem.start[0]))
+class Cascade:
+    """Iterating trains the windows in turn, and yields their steps."""
 
-    @lru_cache(3)
-    def integrator(length: float) -> Collocation:
-        return Collocation(problem.linear, length, stages=settings.stages, steps=settings.steps)
+    def __init__(self, problem: Problem, settings: Settings = DEFAULTS) -> None:
+        self.problem, self.settings = problem, settings
+        self._integrator = lru_cache(3)(partial(Collocation, problem.linear, stages=settings.stages))
+        self._hidden = partial(HiddenLayer.drawn, seed=settings.seed, device=problem.start.device)
 
-    def train(start: Boundary, length: float) -> Window | None:
-        return train_window(problem, start, integrator(length), hidden, settings.tolerance / 10)
+    def __iter__(self) -> Iterator[Step]:
+        problem, windows = self.problem, self.settings.windows
+        start = Boundary(0.0, problem.linear.diagonalise(problem.start), problem.remainder(problem.start[0]))
+        if windows is None:
+            yield from self._march(start, problem.duration)
+            return
+        for index in range(windows):
+            for step in self._long_window(start, problem.duration * (index + 1) / windows):
+                yield step
+            start = step.end
 
-    if settings.windows is None:
-        yield from _fitted_windows(train, start, problem.duration, settings)
-        return
-    for _ in range(settings.windows):
-        window = train(start, problem.duration / settings.windows)
-        if window is None or not window.step_error < 1:
-            raise DivergenceError(f"the window from t = {start.time:.6g} diverged: use more windows, or let them adapt")
-        yield window
-        start = window.end
+    def _march(self, start: Boundary, until: float) -> Iterator[Step]:
+        """Steps as long as the tolerance allows, each with a network of its own."""
+        duration, stages, tolerance = self.problem.duration, self.settings.stages, self.settings.tolerance
+        hidden, level, wait = self._hidden(stages), FIRST_LEVEL, 0
+        while start.time < until - ROUNDING * duration:
+            step = self._stepper(start, min(duration / 2 ** (level / 2), until - start.time)).train(hidden)
+            if step is None or not step.step_error <= tolerance:
+                level, wait = level + 1, 8
+                if level > LAST_LEVEL:
+                    raise DivergenceError(f"the solution diverges near t = {start.time:.6g}: no step is short enough")
+                continue
+            yield step
+            start, wait = step.end, wait - 1
+            if wait < 0 and step.step_error * 2 ** ((stages + 1) / 2) < tolerance and step.passes <= EASY_PASSES:
+                level = max(0, level - 1)
 
+    def _long_window(self, start: Boundary, until: float) -> Iterator[Step]:
+        """One network for many steps: fitted along the path that they find, then integrated on its own."""
+        lengths: list[float] = []
+        samples: list[Tensor] = []
+        stride = 1
+        for marched in self._march(start, until):
+            first = -len(lengths) * self.settings.stages % stride
+            lengths.append(marched.integrator.length)
+            samples += torch.stack([marched.path[first::stride], marched.forces[first::stride]], 1).unbind()
+            if len(samples) > MOST_STATES:
+                samples, stride = [sample.clone() for sample in samples[::2]], 2 * stride
+        states, forces = torch.stack(samples, 1)
+        del samples
+        network = fit_network(self._hidden(len(states)), states, forces, self.settings.tolerance)
+        for length in lengths:
+            step = self._stepper(start, length).follow(network)
+            if step is None:
+                raise DivergenceError(f"the window's network diverges near t = {start.time:.6g}: use more windows")
+            yield step
+            start = step.end
 
-def _fitted_windows(
-    train: Callable[[Boundary, float], Window | None], start: Boundary, duration: float, settings: Settings
-) -> Iterator[Window]:
-    level, wait = FIRST_LEVEL, 0
-    while start.time < duration * (1 - 1e-12):
-        window = train(start, min(duration / 2 ** (level / 2), duration - start.time))
-        if window is None or not window.step_error <= settings.tolerance:
-            level, wait = level + 1, 8
-            if level > LAST_LEVEL:
-                raise DivergenceError(f"the solution diverges near t = {start.time:.6g}: no window is short enough")
-            continue
-        yield window
-        start, wait = window.end, wait - 1
-        longer_error = window.step_error * 2 ** ((settings.stages + 1) / 2)
-        if wait < 0 and longer_error < settings.tolerance and window.passes <= EASY_PASSES * settings.steps:
-            level = max(0, level - 1)
-
-
-def _basis_error(problem: Problem, coefficients: Tensor) -> float:
-    speeds = problem.linear.rates.abs()
-    fastest = speeds.topk(len(speeds) // 10).indices
-    return float((coefficients[:, fastest].norm(dim=1) / coefficients.norm(dim=1).clamp(min=1e-300)).max())
+    def _stepper(self, start: Boundary, length: float) -> Stepper:
+        return Stepper(self.problem, start, self._integrator(length), self.settings.tolerance / 10)

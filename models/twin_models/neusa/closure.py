@@ -35,15 +35,19 @@ class Closure:
 
     def jacobian(self, inputs: Tensor) -> Tensor:
         """The force's derivative (..., mode, input)."""
-        skip, hidden = self.output.split([len(self.scale), len(self.bias)])
+        skip, hidden = self.output[: len(self.scale)], self.output[len(self.scale) :]
         gates = torch.sigmoid(inputs / self.scale @ self.weight + self.bias)
         paths = (hidden[:, :, None] * self.weight.T[:, None]).flatten(1)
-        return (skip.T + (gates @ paths).unflatten(-1, skip.T.shape)) / self.scale
+        return (skip.T + torch.unflatten(gates @ paths, -1, skip.T.shape)) / self.scale
 
 
 def as_inputs(state: Tensor) -> Tensor:
     """A state (2, ..., mode) as a closure takes it (..., input)."""
     return state.movedim(0, -2).flatten(-2)
+
+
+def as_state(inputs: Tensor) -> Tensor:
+    return torch.unflatten(inputs, -1, (2, -1)).movedim(-2, 0)
 
 
 def untrained_closure(modes: tuple[int, ...], scale: Tensor) -> tuple[Closure, Tensor]:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from twin_models.neusa.closure import Closure, as_inputs, untrained_closure
-from twin_models.neusa.free_decay import FreeDecay, free_decay, smooth_derivatives
+from twin_models.neusa.closure import Closure, as_inputs, as_state, untrained_closure
 from twin_models.neusa.errors import DivergenceError
+from twin_models.neusa.free_decay import FreeDecay, free_decay, smooth_derivatives
 from twin_models.neusa.linear import Oscillators
 from twin_models.neusa.modal import Response, respond
 from twin_models.neusa.shooting import NOISE_FLOOR, Shot, regress, sensitivities, shoot
@@ -140,7 +140,7 @@ def _deviation(decay: FreeDecay, shot: Shot, count: int) -> Tensor:
         states = carried @ torch.cat([state, weights])  # (time, input, cause)
         forces = closure.jacobian(piece) @ states
         forces += (closure.features(piece) @ weights.view(len(closure.output), -1)).view_as(forces)
-        motion = states.unflatten(1, (2, -1)).permute(1, 0, 3, 2)
+        motion = as_state(states.mT)
         parts.append(torch.cat([motion, decay.oscillators.slope(motion, forces.mT)[1:]]).norm(dim=2)[:, :CHUNK])
         state = states[-1]
     return torch.cat(parts, 1).transpose(0, 1)

@@ -86,7 +86,7 @@ def phi_functions(z: Tensor, count: int) -> Tensor:
 
 
 def drive(linear: Oscillators, start: Tensor, force: Tensor, step: float, every: int = 1) -> Tensor:
-    """States (2, time, ..., mode) at each `every`-th sample of a force (time, ..., mode) that is linear between them."""
+    """States (2, time, ..., mode) at each `every`-th sample of a piecewise linear force (time, ..., mode)."""
     _, first, second = phi_functions(linear.rates * step, 2) * step
     ages = torch.arange(every, device=force.device, dtype=force.dtype).flip(0)[:, None]
     carried = (linear.rates * step * ages).exp()

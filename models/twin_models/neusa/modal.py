@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from twin_models.neusa.closure import Closure, as_inputs
+from twin_models.neusa.closure import Closure, as_inputs, as_state
 from twin_models.neusa.errors import DivergenceError
 from twin_models.neusa.linear import Oscillators, drive
 
@@ -120,7 +120,7 @@ def _cascade(oscillators: Oscillators, closure: Closure, linear: Tensor, step: f
             )
         added[first : first + steps + 1] = settled - base
         first += steps
-    return added.unflatten(1, (2, -1)).movedim(1, 0)
+    return as_state(added)
 
 
 def _settle(closure: Closure, unforced: Tensor, forced: Tensor) -> Tensor | None:
@@ -138,7 +138,7 @@ def _window_operators(oscillators: Oscillators, step: float, steps: int) -> tupl
     """Matrices that take a window's first state, and the forces at its samples, to its path."""
     modes = len(oscillators.omega)
     like = oscillators.omega
-    starts = torch.eye(2 * modes, dtype=like.dtype, device=like.device).unflatten(1, (2, modes)).movedim(1, 0)
+    starts = as_state(torch.eye(2 * modes, dtype=like.dtype, device=like.device))
     free = drive(oscillators, starts, like.new_zeros(steps + 1, 2 * modes, modes), step)
     pulses = torch.eye((steps + 1) * modes, dtype=like.dtype, device=like.device).unflatten(1, (-1, modes))
     pulses = pulses.transpose(0, 1)

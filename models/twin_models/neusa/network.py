@@ -6,13 +6,12 @@ import torch
 from torch import Tensor
 
 UNITS_PER_STATE = 4
-GAIN = 0.5
-SKIP_GAIN = 1e2  # the skip is cheaper than the tanh units, so it takes whatever is linear
+GAIN = 0.18  # times the root of the number of states: a longer path needs units that bend more
 
 
 @dataclass(frozen=True)
 class HiddenLayer:
-    """Tanh units, drawn at random, on the principal components of a window's states."""
+    """Tanh units, drawn at random, and a linear skip, on the principal components of a window's states."""
 
     weight: Tensor  # (component, unit)
     bias: Tensor  # (unit,)
@@ -21,12 +20,12 @@ class HiddenLayer:
     def drawn(states: int, seed: int, device: torch.device) -> "HiddenLayer":
         generator = torch.Generator().manual_seed(seed)  # drawn on the CPU, so that every device trains the same one
         draw = torch.randn(states + 1, UNITS_PER_STATE * states, generator=generator, dtype=torch.float64, device="cpu")
-        draw = GAIN * draw.to(device)
+        draw = GAIN * states**0.5 * draw.to(device)
         return HiddenLayer(draw[1:], draw[0])
 
     def __call__(self, components: Tensor) -> Tensor:
         units = torch.addmm(self.bias, components, self.weight).tanh()
-        return torch.cat([SKIP_GAIN * torch.ones_like(components[:, :1]), SKIP_GAIN * components, units], 1)
+        return torch.cat([torch.ones_like(components[:, :1]), components, units], 1)
 
 
 @dataclass(frozen=True)
@@ -45,8 +44,8 @@ class Network:
         return self.hidden(components) @ self.decoder @ self.forces
 
 
-def fit_network(hidden: HiddenLayer, states: Tensor, targets: Tensor) -> Network:
-    """The network of least output weights among those with the least loss on (state, mode)."""
+def fit_network(hidden: HiddenLayer, states: Tensor, targets: Tensor, tolerance: float) -> Network:
+    """Least squares on (state, mode). Detail below `tolerance` is left out: fitting it makes the field unstable."""
     centre = states.mean(0)
     directions = states - centre
     gram = directions @ directions.T
@@ -54,5 +53,5 @@ def fit_network(hidden: HiddenLayer, states: Tensor, targets: Tensor) -> Network
     radius = gram.diagonal().max().sqrt()
     resolved = variances > 1e-13 * variances[-1] + (1e-13 * centre.norm()) ** 2
     encoder = vectors * torch.where(resolved, 1 / (variances.sqrt() * radius), 0)
-    decoder = torch.linalg.pinv(hidden(gram @ encoder), rtol=1e-14)
+    decoder = torch.linalg.pinv(hidden(gram @ encoder), rtol=tolerance)
     return Network(centre, directions, encoder, hidden, decoder, targets)

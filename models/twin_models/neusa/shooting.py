@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from twin_models.neusa.closure import Closure, as_inputs
+from twin_models.neusa.closure import Closure, as_inputs, as_state
 from twin_models.neusa.errors import DivergenceError
 from twin_models.neusa.linear import Oscillators
 from twin_models.neusa.runge_kutta import rk4
@@ -50,7 +50,7 @@ def sensitivities(oscillators: Oscillators, closure: Closure, path: Tensor, step
     """
     inputs, modes = path.shape[-1], len(closure.modes)
     identity = torch.eye(inputs, dtype=path.dtype, device=path.device)
-    linear = as_inputs(oscillators.slope(identity.unflatten(1, (2, -1)).movedim(1, 0), path.new_zeros(()))).T
+    linear = as_inputs(oscillators.slope(as_state(identity), path.new_zeros(()))).T
     steps = max(1, math.ceil(float(oscillators.omega.max()) * step / STEP_ANGLE))
     features: list[Tensor] = []
 
@@ -83,7 +83,7 @@ def _improve(oscillators: Oscillators, shot: Shot, record: Tensor, step: float, 
     skipped = count % spans
 
     def by_span(series: Tensor) -> Tensor:
-        return series[skipped:].unflatten(0, (spans, -1)).transpose(0, 1)
+        return series[skipped:].reshape(spans, count // spans, -1).transpose(0, 1)
 
     linearised = sensitivities(oscillators, shot.closure, by_span(shot.path), step).transpose(0, 1)
     if not linearised[:, -1].isfinite().all():

@@ -21,7 +21,6 @@ VISCOSITY = 0.01 / math.pi
 @dataclass(frozen=True)
 class Case:
     problem: Problem
-    basis: SpectralBasis
     scored: Callable[[Tensor], Tensor]  # from coefficients to values at the scored points
     reference: Callable[[], Tensor]
 
@@ -43,8 +42,8 @@ def allen_cahn(device: torch.device, modes: int = MODES) -> Case:
         return fine.scored(solve_classically(fine.problem, FRAMES, 32))
 
     start = basis.project(lambda x: x**2 * torch.cos(math.pi * x))
-    problem = Problem(Decay(1e-4 * basis.laplacian), reaction, start[None], 1.0)
-    return Case(problem, basis, lambda coefficients: coefficients @ basis.at(_line(device)).T, reference)
+    problem = Problem(basis, Decay(1e-4 * basis.laplacian), reaction, start[None], 1.0)
+    return Case(problem, lambda coefficients: coefficients @ basis.at(_line(device)).T, reference)
 
 
 def burgers(device: torch.device, modes: int = MODES) -> Case:
@@ -58,8 +57,8 @@ def burgers(device: torch.device, modes: int = MODES) -> Case:
         return torch.from_numpy(cole_hopf(VISCOSITY, _frame_times(1.0).numpy(), _line(device)[:, 0].numpy(force=True)))
 
     start = basis.project(lambda x: -torch.sin(math.pi * x))
-    problem = Problem(Decay(VISCOSITY * basis.laplacian), advection, start[None], 1.0)
-    return Case(problem, basis, lambda coefficients: coefficients @ basis.at(_line(device)).T, reference)
+    problem = Problem(basis, Decay(VISCOSITY * basis.laplacian), advection, start[None], 1.0)
+    return Case(problem, lambda coefficients: coefficients @ basis.at(_line(device)).T, reference)
 
 
 def three_layers(device: torch.device, nodes: int = 201) -> Case:
@@ -89,7 +88,7 @@ def _waves(basis: SpectralBasis, speed: Tensor, start: Tensor, duration: float, 
     """u_tt = c² Δu from rest. The linear part has the mean of c², and the networks learn the rest."""
     mean = speed.square().mean()
     contrast = speed**2 - mean
-    inner = (..., *(slice(margin, size - margin) for size in basis.shape))
+    inner = tuple(slice(margin, size - margin) for size in basis.shape)
 
     def scattering(coefficients: Tensor) -> Tensor:
         return basis.coefficients(basis.values(basis.laplacian * coefficients).mul_(contrast))
@@ -101,8 +100,8 @@ def _waves(basis: SpectralBasis, speed: Tensor, start: Tensor, duration: float, 
 
     omega = (-mean * basis.laplacian).sqrt()
     state = torch.stack([basis.coefficients(start), torch.zeros_like(omega)])
-    problem = Problem(Oscillators(omega, torch.zeros_like(omega)), scattering, state, duration)
-    return Case(problem, basis, lambda coefficients: basis.values(coefficients)[inner], reference)
+    problem = Problem(basis, Oscillators(omega, torch.zeros_like(omega)), scattering, state, duration)
+    return Case(problem, lambda coefficients: basis.values(coefficients)[(slice(None), *inner)], reference)
 
 
 def _pulse(basis: SpectralBasis, centre: tuple[float, ...], width: float) -> Tensor:
