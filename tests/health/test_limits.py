@@ -31,7 +31,8 @@ def stream(span, record, seconds, step=2):
     events = {}
     for start in range(0, seconds, step):
         span.write(record.between(start, start + step))
-        events |= {start + step: began - MIDNIGHT for _, began in span.monitor.watch()}
+        for _, began in span.monitor.watch():
+            events[start + step] = began - MIDNIGHT
     return events
 
 

@@ -13,8 +13,6 @@ def test_a_message_survives_an_outage_and_a_restart_and_reaches_each_destination
     tmp_path, inbox, monkeypatch, caplog
 ):
     caplog.set_level(logging.DEBUG)
-    caplog.set_level(logging.INFO, "urllib3")
-    caplog.handler.setLevel(logging.DEBUG)
     with Inbox() as broken:
         broken.status = 503
         monkeypatch.setenv("TWIN_NOTIFICATIONS__URLS", f"{broken.url} {inbox.url}")

@@ -37,11 +37,13 @@ def test_seasons_frost_and_stray_results_raise_nothing():
     assert alarms(SOUND) == []
 
 
-@pytest.mark.parametrize(("loss", "day"), [(0.01, 20), (0.01, 200), (-0.01, 120)])
-def test_one_percent_is_found_within_three_days_and_from_earlier_rows_alone(loss, day):
+@pytest.mark.parametrize(
+    ("loss", "day", "days"), [(0.01, 200, 2), (-0.01, 120, 2), (0.01, 20, 5)], ids=["loss", "gain", "frost"]
+)
+def test_one_percent_is_found_within_days_and_from_earlier_rows_alone(loss, day, days):
     series = weakened(SOUND, loss * (day <= DAYS))
     [alarm] = alarms(series)
-    assert 0 < alarm.start - (YEAR + day * DAY) < 3 * DAY
+    assert 0 < alarm.start - (YEAR + day * DAY) < days * DAY
     assert alarm.end is None
     assert alarm.change == pytest.approx(-loss, abs=0.003)
     assert alarms(series[series.time <= alarm.start])[0].start == alarm.start

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -101,14 +101,15 @@ def alarms(
     if as_json:
         print(json.dumps([alarm.as_json() for alarm in found]))
         return
-    rows = [
-        (
-            *(str(alarm.id), alarm.structure, alarm.summary, shown_time(alarm.start)),
-            *(shown_time(alarm.end) if alarm.end else "stands", alarm.acknowledged_by or "nobody"),
+    for alarm in found:
+        ended = f"ended {shown_time(alarm.end)}" if alarm.end else "stands"
+        seen = (
+            f"Acknowledged by {alarm.acknowledged_by}. {alarm.note}" if alarm.acknowledged_by else "Not acknowledged."
         )
-        for alarm in found
-    ]
-    _print_table(("No.", "Structure", "Alarm", "Raised", "Ended", "Acknowledged by"), rows, "There are no such alarms.")
+        print(f"No. {alarm.id}, {alarm.structure}: {alarm.summary}")
+        print(*filter(None, [f"  Raised {shown_time(alarm.start)}; {ended}.", alarm.context, seen]), sep="\n  ")
+    if not found:
+        print("There are no alarms." if everything else "No alarm stands or waits to be acknowledged.")
 
 
 @commands.command()
@@ -180,7 +181,7 @@ def _print_baselines(baselines: list["Baseline"]) -> None:
     _print_table(("Name", "From", "To", "Results", "Tared sensors"), rows, "No baseline is set.")
 
 
-def _print_table(headings: Iterable[str], rows: list[tuple[str, ...]], if_empty: str) -> None:
+def _print_table(headings: Iterable[str], rows: Sequence[Iterable[str]], if_empty: str) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Table

@@ -1,6 +1,7 @@
 """Stored alarms, gathered into incidents so that one cause sends one notification."""
 
 import math
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import astuple, fields, replace
 from time import time
@@ -70,6 +71,8 @@ class Alarms:
         """Acknowledge an alarm with the rest of its incident, and return them. They stand until their cause ends."""
         if not 0 < len(name.strip()) <= LONGEST_NAME or len(note) > LONGEST_NOTE:
             raise InputError(f"give a name of 1 to {LONGEST_NAME} characters, and a note of at most {LONGEST_NOTE:,}")
+        if any(unicodedata.category(character) == "Cc" for character in name + "".join(note.split())):
+            raise InputError("the name or note holds a control character; remove it")
         with self._state.transaction() as database:
             alarm = self.get(alarm_id)
             if alarm.acknowledged_at is not None:

@@ -41,6 +41,11 @@ class Baseline(BaseModel):
     tare: dict[str, float]  # by sensor id: its level at rest, in SI
     tared_as: dict[str, str]  # by sensor id: its entry in the structure file at the time
 
+    @property
+    def references(self) -> dict[int | None, Reference]:
+        """By zone, and under None the whole member's."""
+        return dict([(None, self.overall), *enumerate(self.zones)])
+
     def fits(self, structure: Structure) -> bool:
         return self.member == member_signature(structure)
 

@@ -2,13 +2,11 @@
 
 import math
 from contextlib import suppress
-from functools import partial
 from time import time
-
-import numpy as np
 
 from twin.health.exceedances import Exceedances
 from twin.health.fatigue import count_cycles
+from twin.health.gauge import Response
 from twin.health.gauges import Gauges
 from twin.health.series import HOUR
 from twin.health.tallies import BLOCK, Tallies, Tally
@@ -59,24 +57,22 @@ class Counting:
             for sensor in structure.sensors
             if sensor.column in channels
         }
-        response = None
-        with suppress(NoAnswerError):  # too few samples to tell; the time then counts as not covered
-            response = gauge.measure(record, start, end) if any(sampled.values()) else None
-        tally = Tally(sampled=sampled)
-        if response and response.seconds:
-            shaking = response.envelopes.get("acceleration")
-            tally = Tally(
-                sampled=sampled,
-                counted=response.seconds,
-                points=gauge.points.tolist(),
-                envelopes=response.envelopes,
-                peak_accelerations=[np.abs(shaking[:2]).max()] if shaking else [],
-                cycles={detail: count_cycles(stress) for detail, stress in response.stresses.items()},
-                notes=list(response.notes),
-            )
-        if response and (response.approaches or response.stray):
+        response = Response()
+        with suppress(NoAnswerError):  # no sensor shows the motion, so the time counts as not covered
+            response = gauge.measure(record, start, end)
+        if response.approaches or response.strays:
             newest = max(extent.latest.timestamp() for extent in self._samples.extents(structure.id).values())
-            self._exceedances.record(structure.id, response, newest, partial(gauge.agreement, record))
+            self._exceedances.record(structure.id, response, newest)
+        shaking = response.envelopes.get("acceleration")
+        tally = Tally(
+            sampled=sampled,
+            counted=response.seconds,
+            points=gauge.points.tolist() if response.envelopes else [],
+            envelopes=response.envelopes,
+            peak_accelerations=[shaking.largest] if shaking else [],
+            cycles={detail: count_cycles(stress) for detail, stress in response.stresses.items()},
+            notes=list(response.notes),
+        )
         self._tallies.put(structure.id, start, tally)
         self._tallies.close_days(structure.id, keep_open=start)
 

@@ -1,6 +1,6 @@
 """Limit alarms. The same samples may be shown twice, or late, and still make one alarm."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -19,11 +19,9 @@ class Exceedances:
     def __init__(self, state: State, alarms: Alarms, quiet: float) -> None:
         self._state, self._alarms, self._quiet = state, alarms, quiet
 
-    def record(
-        self, structure: str, response: Response, newest: float, agreement: Callable[[float], str]
-    ) -> list[float]:
+    def record(self, structure: str, response: Response, newest: float) -> list[float]:
         """Return when each new alarm began. `newest` is the time of the structure's last sample."""
-        if not (events := list(self._events(structure, response, agreement))):
+        if not (events := list(self._events(structure, response))):
             return []
         with self._state.transaction():
             self.end_quiet(self._alarms.standing(structure), newest)
@@ -63,25 +61,24 @@ class Exceedances:
         end = _last(alarm) + self._quiet
         return replace(alarm, end=end if newest >= end or alarm.end is not None else None)
 
-    def _events(self, structure: str, response: Response, agreement: Callable[[float], str]) -> Iterator[Alarm]:
+    def _events(self, structure: str, response: Response) -> Iterator[Alarm]:
         for approach in response.approaches:
             breaks = 1 + np.flatnonzero(np.diff(approach.time) > self._quiet)
             for rows in np.split(np.arange(approach.time.size), breaks):
-                yield _event(structure, approach, slice(rows[0], rows[-1] + 1), agreement)
-        if response.stray:
-            sensor, time = response.stray
-            context = "The other sensors do not agree, so it was left out. Check its mounting and its cable."
+                yield _event(structure, approach, slice(rows[0], rows[-1] + 1))
+        for sensor, (time, last) in response.strays.items():
+            context = "The other sensors do not agree, so it was given little weight. Check its mounting and its cable."
             alarm = Alarm(structure, "stray", sensor, time, f"Sensor {sensor} alone reads beyond a limit", context)
-            yield replace(alarm, samples_from=time - KEPT_AROUND, samples_until=time + KEPT_AROUND, last_seen=time)
+            yield replace(alarm, samples_from=time - KEPT_AROUND, samples_until=time + KEPT_AROUND, last_seen=last)
 
 
-def _event(structure: str, approach: Approach, rows: slice, agreement: Callable[[float], str]) -> Alarm:
+def _event(structure: str, approach: Approach, rows: slice) -> Alarm:
     quantity, time, value = approach.quantity, approach.time[rows], approach.value[rows]
     peak, start = np.abs(value).argmax(), float(time[(np.abs(value) > (quantity.limit or 0)).argmax()])
     return Alarm(
         *(structure, quantity.kind, "", start),
         title=f"{quantity.label} at {shown_place(tuple(approach.point[rows][peak]))}",
-        context=agreement(time[peak]),
+        context=approach.agreement,
         value=float(value[peak]),
         limit=float(np.copysign(quantity.limit or 0, value[peak])),
         unit=quantity.unit,

@@ -1,17 +1,29 @@
-"""Each structure's gauge, kept while its stiffness and tare are current."""
+"""Each structure's gauge. Making one solves for the modes, so it is kept while the member stays much the same."""
 
 import math
+from dataclasses import dataclass
 
 from twin.health.baselines import Baselines
 from twin.health.gauge import Gauge
 from twin.live.results import Results
 from twin.live.state import State
+from twin.result import Identification
 from twin.structure import Structure
+
+SAME = 0.01  # a change of stiffness that matters little beside the error of an estimated moment
+
+
+@dataclass(frozen=True)
+class _Kept:
+    gauge: Gauge
+    found: Identification | None
+    tare: dict[str, float]
 
 
 class Gauges:
     def __init__(self, state: State) -> None:
         self._results, self._baselines = Results(state), Baselines(state)
+        self._kept: dict[str, _Kept] = {}
         self._latest: dict[str, Gauge] = {}
 
     def at(self, structure: Structure, time: float) -> Gauge:
@@ -21,13 +33,28 @@ class Gauges:
         # Zones and sensor findings belong to the structure file as it then was.
         found = result.identification if result and result.structure_digest == structure.digest else None
         baseline = self._baselines.current(structure.id)
-        return Gauge(structure, found, baseline.tare_of(structure) if baseline else {})
+        tare = baseline.tare_of(structure) if baseline else {}
+        kept = self._kept.get(structure.id)
+        if kept is None or kept.tare != tare or not _alike(kept.found, found):
+            kept = self._kept[structure.id] = _Kept(Gauge(structure, found, tare), found, tare)
+        return kept.gauge
 
     def latest(self, structure: Structure) -> Gauge:
-        """Kept until `forget` says that a result or a baseline has come."""
+        """Costs nothing until `forget` says that a result or a baseline has come."""
         if (gauge := self._latest.get(structure.id)) is None:
             gauge = self._latest[structure.id] = self.at(structure, math.inf)
         return gauge
 
     def forget(self, structure_id: str) -> None:
         self._latest.pop(structure_id, None)
+
+
+def _alike(old: Identification | None, new: Identification | None) -> bool:
+    if not (old and new and old.stiffness and new.stiffness):
+        return old is new
+    parts = zip([*old.zones, *old.unknowns], [*new.zones, *new.unknowns], strict=False)
+    return (
+        old.sensors == new.sensors
+        and abs(old.stiffness.value - new.stiffness.value) <= SAME * new.stiffness.value
+        and all(abs(one.value - other.value) <= max(SAME * other.value, 4 * other.std) for one, other in parts)
+    )

@@ -57,12 +57,12 @@ class Judge:
 
     def _stiffness(self, structure: Structure, baseline: Baseline, since: float) -> None:
         since = max(since, baseline.start)
-        memory = self._settings.persistence + max(one.memory for one in (baseline.overall, *baseline.zones))
+        memory = self._settings.persistence + max(one.memory for one in baseline.references.values())
         spare = self._results.series(structure.id, until=since - memory, last=SPARE_RESULTS).end
         stored = self._results.series(structure.id, after=(spare[0] if spare.size else since - memory) - 1)
         after = max(math.nextafter(since, -math.inf), baseline.end)
         alarms = []
-        for zone, reference in [(None, baseline.overall), *enumerate(baseline.zones)]:
+        for zone, reference in baseline.references.items():
             series = judged_series(stored, zone)
             if series.time.size:
                 comparison = compare(reference, series)

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 from time import monotonic, time
 
@@ -55,7 +56,7 @@ class Outbox:
     def prune(self, destinations: list[str]) -> None:
         """Forget what all destinations have. With none set, a message waits a day for one."""
         done = " AND ".join(["instr(taken_by, ?)"] * len(destinations)) or "created < ?"
-        parameters = destinations or [time() - DAY]
+        parameters: Sequence[object] = destinations or [time() - DAY]
         if self._state.query(f"SELECT 1 FROM outbox WHERE {done} LIMIT 1", parameters):
             self._state.query(f"DELETE FROM outbox WHERE {done}", parameters)
 
@@ -71,7 +72,8 @@ class Destination:
     def __init__(self, number: int, url: str, link: str | None) -> None:
         import apprise
 
-        logging.getLogger("apprise").disabled = True  # it logs URLs, and replies that may echo them
+        for library in ("apprise", "urllib3.connectionpool"):  # they log URLs, and replies that may echo them
+            logging.getLogger(library).disabled = True
         self._service = apprise.Apprise()
         if not self._service.add(url):
             raise InputError(

@@ -42,7 +42,7 @@ def trailing_median(time: Array, values: Array, span: float) -> Array:
 
 def trailing_count(time: Array, values: Array, span: float) -> Array:
     counted = np.concatenate([[0.0], np.cumsum(~np.isnan(values))])
-    return counted[1:] - counted[np.searchsorted(time, time - span, side="right")]
+    return np.asarray(counted[1:] - counted[np.searchsorted(time, time - span, side="right")])
 
 
 def last_few(values: Array) -> Array:

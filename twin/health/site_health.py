@@ -84,7 +84,7 @@ class Health:
 
     def _histories(self, structure_id: str, zones: list[int | None], start: float, end: float) -> list[History]:
         baseline, settings = self.baseline(structure_id, before=end), self.site.alarms
-        references = {None: baseline.overall, **dict(enumerate(baseline.zones))} if baseline else {}
+        references = baseline.references if baseline else {}
         memory = max((reference.memory for reference in references.values()), default=0)
         stored = self.results.series(structure_id, after=start - memory, until=end)
         return [

@@ -31,6 +31,11 @@ class Envelope(NamedTuple):
     high: list[float]
     permanent: list[float]
 
+    @property
+    def largest(self) -> float:
+        """The magnitude of the imposed part."""
+        return max(-min(self.low), max(self.high))
+
 
 class Tally(BaseModel):
     model_config = ConfigDict(frozen=True)

@@ -19,7 +19,6 @@ from twin_ingest.store import Store
 
 LONGEST_STRETCH = 60.0  # seconds; older samples are checked when they are tallied
 LAGGARD = 2.0  # seconds that the check waits for a sensor behind the others
-PATTERN_MARGIN = 10.0  # another load may do this much more to a limit, for the same readings
 
 
 @dataclass
@@ -56,15 +55,16 @@ class Watch:
         start, watched.until = max(watched.until, end - LONGEST_STRETCH), end
         gauge = self._gauges.latest(structure)
         read = partial(self._samples.window, structure.id, end=utc(end), sensors=latest)
-        if watched.gauge is gauge and _is_harmless(read(utc(start)), watched.harmless):
+        if watched.gauge is not gauge:
+            watched.gauge, watched.harmless = gauge, {}
+        elif _is_harmless(read(utc(start)), watched.harmless):
             return []
-        watched.gauge, watched.harmless = gauge, {}
         start -= 2 * gauge.period  # the last check could not be sure of its end
         record = read(utc(start - gauge.context))
         response = gauge.measure(record, start, end)
-        if response.headroom > PATTERN_MARGIN and not response.stray:
-            watched.harmless = _harmless(record.between(gauge.context, math.inf), response.headroom / PATTERN_MARGIN)
-        return self._exceedances.record(structure.id, response, end, partial(gauge.agreement, record))
+        if response.headroom > 1 and not response.strays:
+            watched.harmless = _harmless(record.between(gauge.context, math.inf), response.headroom)
+        return self._exceedances.record(structure.id, response, end)
 
 
 def _harmless(record: Record, factor: float) -> dict[str, tuple[float, Array]]:

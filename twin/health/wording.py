@@ -28,5 +28,10 @@ def shown_time(seconds: float) -> str:
     return f"{utc(seconds):%Y-%m-%d %H:%M:%S} UTC"
 
 
+def shown_duration(seconds: float) -> str:
+    size, unit = (86400, "days") if seconds >= 2 * 86400 else (3600, "hours") if seconds >= 7200 else (60, "minutes")
+    return f"{round(seconds / size, 1):,g} {unit}"
+
+
 def shown_place(point: tuple[float, ...]) -> str:
     return ", ".join(f"{axis} = {place:.3g} m" for axis, place in zip("xy", point, strict=False))

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from twin.health.history import Fatigue
+from twin.health.history import Fatigue, History
+from twin.health.series import last_few
 from twin.health.tallies import Envelope
 from twin.health.wording import DISPLAYED
 from twin.report.facts import Facts
@@ -20,12 +21,22 @@ def stiffness_figure(facts: Facts) -> Figure:
     traces = [_over_time(history.time, scale * history.stiffness, "As identified", PALE, dots=True)]
     if not np.isnan(history.corrected).all() and facts.baseline and facts.baseline.overall.thermal:
         traces.append(_over_time(history.time, scale * history.corrected, "Corrected", BLUE, dots=True))
-    return _figure(traces, _time_axis(facts), _axis(f"{member.stiffness_name} ({unit})"))
+    axis = _axis(f"{member.stiffness_name} ({unit})") | {"range": [scale * end for end in stiffness_range(history)]}
+    return _figure(traces, _time_axis(facts), axis)
+
+
+def stiffness_range(history: History) -> tuple[float, float]:
+    """Wide enough for all that three results in a row agree on, so that a stray one cannot flatten the plot."""
+    values = [np.median(last_few(one), axis=1) for one in (history.stiffness, history.corrected)]
+    agreed = np.concatenate([*values, [np.median(history.stiffness)]])
+    low, high = np.nanmin(agreed), np.nanmax(agreed)
+    margin = 0.15 * (high - low) + 0.002 * high
+    return float(low - margin), float(high + margin)
 
 
 def temperature_figure(facts: Facts) -> Figure:
     trace = _over_time(facts.history.time, facts.history.temperature, "Temperature", ORANGE)
-    return _figure([trace], _time_axis(facts), _axis("Temperature (°C)"), height=150)
+    return _figure([trace], _time_axis(facts), _axis("Temperature (°C)"), height=180)
 
 
 def change_figure(facts: Facts) -> Figure:
@@ -44,8 +55,8 @@ def change_figure(facts: Facts) -> Figure:
 
 
 def zones_figure(facts: Facts) -> Figure:
-    time = np.unique(np.concatenate([zone.time for zone in facts.zones]))[:: _stride(facts.history.time)]
-    change = [100 * np.interp(time, zone.time, zone.change, np.nan, np.nan) for zone in facts.zones]
+    time = np.linspace(facts.start, facts.end, WIDTH // 2)
+    change = [100 * _held(zone, time) for zone in facts.zones]
     reach = max(100 * facts.settings.zone_change, float(np.nanmax(np.abs(change), initial=0)))
     heatmap = {
         "type": "heatmap",
@@ -86,13 +97,14 @@ def envelope_figure(label: str, unit: str, points: Array, envelope: Envelope, li
             | {"showlegend": sign == reached[0]}
             for sign in reached
         ]
-    return _figure(traces, _axis("x (m)"), _axis(f"{label} ({symbol})"), height=220)
+    downward = {"autorange": "reversed"} if unit == "m" else {}
+    return _figure(traces, _axis("x (m)"), _axis(f"{label} ({symbol})") | downward, height=220)
 
 
 def fatigue_figure(counted: Fatigue) -> Figure:
     steps = _line(np.cumsum(counted.counts), counted.ranges / 1e6, "Counted", BLUE)
     steps["line"]["shape"] = "vh"
-    cycles = _axis("Cycles of this range or more") | {"type": "log", "dtick": 1, "exponentformat": "power"}
+    cycles = _axis("Cycles of this range or more") | {"type": "log", "dtick": 1, "tickformat": "~s"}
     return _figure([steps], cycles, _axis("Stress range (MPa)") | {"rangemode": "tozero"}, height=200)
 
 
@@ -101,12 +113,19 @@ def _over_time(
 ) -> Figure:
     time, values = time[:: _stride(time)], values[:: _stride(time)]
     if dots:
-        marker = {"color": colour, "size": 3 if time.size > 200 else 5}
+        marker = {"color": colour, "size": 3.5 if time.size > 200 else 5}
         return {"x": (1000 * time).tolist(), "y": _numbers(values), "name": name, "mode": "markers", "marker": marker}
     steps = np.diff(time)
-    gaps = 1 + np.flatnonzero(steps > 10 * np.median(steps)) if steps.size else []
+    gaps = 1 + np.flatnonzero(steps > 10 * (np.median(steps) if steps.size else 0))
     trace = _line(time, np.insert(values, gaps, np.nan), name, colour, dash=dash)
     return trace | {"x": (1000 * np.insert(time, gaps, time[gaps])).tolist()}
+
+
+def _held(zone: History, time: Array) -> Array:
+    """The last change by each time, or NaN in a gap."""
+    rows = np.searchsorted(zone.time, time, side="right") - 1
+    step = np.median(np.diff(zone.time)) if zone.time.size > 1 else 0
+    return np.where((rows >= 0) & (time - zone.time[rows] <= 3 * step + time[1] - time[0]), zone.change[rows], np.nan)
 
 
 def _stride(time: Array) -> int:
@@ -138,7 +157,7 @@ def _figure(traces: list[Figure], x_axis: Figure, y_axis: Figure, *, height: int
     layout = {
         "width": WIDTH,
         "height": height,
-        "margin": {"l": 64, "r": 12, "t": 28 if len(traces) > 1 else 8, "b": 40},
+        "margin": {"l": 64, "r": 60, "t": 28 if len(traces) > 1 else 8, "b": 40},
         "font": {"family": "system-ui, sans-serif", "size": 11, "color": INK},
         "showlegend": len(traces) > 1,
         "legend": {
@@ -146,7 +165,6 @@ def _figure(traces: list[Figure], x_axis: Figure, y_axis: Figure, *, height: int
             "x": 0,
             "y": 1,
             "yanchor": "bottom",
-            "itemsizing": "constant",
             "traceorder": "normal",
         },
         "xaxis": x_axis,

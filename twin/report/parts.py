@@ -30,7 +30,9 @@ class Column:
             return shown(cell, self.unit)
         if self.unit == TIME:
             return f"{utc(cell):%Y-%m-%d %H:%M}"
-        return format(cell, {SHARE: ".1%", COUNT: ",.10g"}.get(self.unit or "", ".3g"))
+        if self.unit == SHARE and 0 < cell < 0.0005:
+            return "< 0.1%"
+        return format(cell, {SHARE: ".1%", COUNT: ",.0f"}.get(self.unit or "", ".3g"))
 
     def for_spreadsheets(self, cell: Cell) -> Cell:
         if isinstance(cell, str):

@@ -5,9 +5,8 @@ from itertools import pairwise
 import numpy as np
 
 from twin.health.quantities import Quantity, quantities
-from twin.health.series import DAY
 from twin.health.tallies import BLOCK, Tally
-from twin.health.wording import shown, shown_place
+from twin.health.wording import shown, shown_duration, shown_place
 from twin.report import figures
 from twin.report.facts import Facts
 from twin.report.parts import COUNT, NUMBER, SHARE, Cell, Column, Section, Table
@@ -30,12 +29,13 @@ def envelopes(facts: Facts) -> Section:
     columns = [Column(axis, "m") for axis in "xy"[: points.shape[1]]]
     columns += [Column(f"{one.field}_{part}", one.unit) for one in found for part in ("low", "high", "permanent")]
     values = np.column_stack([points, *(part for one in found for part in tally.envelopes[one.field])])
-    headings = [Column("Quantity"), Column("Largest", "each"), Column("Place"), Column("Limit", "each")]
+    headings = [Column("Quantity"), Column("Place"), Column("Largest", NUMBER), Column("Limit", NUMBER)]
+    numbers = [Column("Share of limit", SHARE), Column("Largest in SI", NUMBER), Column("SI unit")]
     tables = [
-        Table("peaks", [*headings, Column("Share of limit", SHARE)], [_peak(one, tally) for one in found]),
+        Table("peaks", headings + numbers, [_peak(one, tally) for one in found], printed=5),
         Table("envelopes", columns, values.tolist(), printed=0),
     ]
-    text = f"Estimated from {tally.counted / DAY:.3g} days of samples. Moments and shears include self-weight."
+    text = f"Estimated from {shown_duration(tally.counted)} of samples. Moments and shears include self-weight."
     return Section("Envelopes", text, plots, tables, tally.notes)
 
 
@@ -46,7 +46,7 @@ def _peak(quantity: Quantity, tally: Tally) -> tuple[Cell, ...]:
     peak, limit = float(totals[point]), quantity.limit
     place = shown_place(tally.points[point])
     stated = shown(limit, quantity.unit) if limit else None
-    return quantity.label, shown(peak, quantity.unit), place, stated, abs(peak) / limit if limit else None
+    return quantity.label, place, shown(peak, quantity.unit), stated, limit and abs(peak) / limit, peak, quantity.unit
 
 
 def comfort(facts: Facts) -> Section | None:

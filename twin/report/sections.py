@@ -4,8 +4,7 @@ import numpy as np
 
 from twin.health.alarm import Alarm
 from twin.health.history import History
-from twin.health.series import DAY
-from twin.health.wording import RELATIVE, shown
+from twin.health.wording import RELATIVE, shown, shown_duration
 from twin.report import figures
 from twin.report.assumptions import assumptions
 from twin.report.facts import Facts
@@ -20,18 +19,18 @@ def sections(facts: Facts) -> list[Section]:
 
 def headlines(facts: Facts) -> list[Headline]:
     answered, due = facts.windows["accepted"] + facts.windows["degraded"], sum(facts.windows.values())
-    change, _ = _latest(facts.history)
+    change, limit = _latest(facts.history)
     name = facts.structure.member.stiffness_name
     found = [
-        Headline("Availability", f"{answered / max(due, 1):.1%}", "of windows gave a stiffness", answered < 0.8 * due),
-        Headline(f"Change of {name}", "Unknown", "no baseline, or no results", warning=True)
+        Headline("Availability", f"{answered / max(due, 1):.1%}", "of scheduled windows", answered < 0.8 * due),
+        Headline(f"Change of {name}", "Unknown", "no baseline or results", warning=True)
         if change is None
-        else Headline(f"Change of {name}", shown(change, RELATIVE), "latest, against the baseline"),
+        else Headline(f"Change of {name}", shown(change, RELATIVE), "latest, corrected", abs(change) > (limit or 0)),
     ]
     for label, structural in (("Structural alarms", True), ("Instrument alarms", False)):
         alarms = [alarm for alarm in facts.alarms if alarm.structural == structural]
         standing = sum(alarm.end is None or alarm.end > facts.end for alarm in alarms)
-        found.append(Headline(label, str(len(alarms)), f"{standing or 'none'} standing at the end", bool(standing)))
+        found.append(Headline(label, str(len(alarms)), f"{standing or 'none'} still standing", bool(standing)))
     return found
 
 
@@ -46,7 +45,7 @@ def _availability(facts: Facts) -> Section:
         Table("windows", [Column("Scheduled windows"), Column("Count", COUNT), Column("Share", SHARE)], windows),
         Table("sensors", [Column("Sensor"), Column("Measures"), Column("Time with samples", SHARE)], sensors),
     ]
-    text = f"The period is {length / DAY:.4g} days long. Nothing below speaks for the times without data."
+    text = f"The period is {shown_duration(length)} long. Nothing below speaks for the times without data."
     return Section("Availability", text, tables=tables)
 
 
@@ -60,7 +59,11 @@ def _stiffness(facts: Facts) -> Section:
     table = Table("stiffness", columns, np.column_stack(values).tolist(), printed=0)
     if not history.time.size:
         return Section("Stiffness", "No window of this period gave a stiffness.", tables=[table])
-    plots = [("Stiffness of each window", figures.stiffness_figure(facts))]
+    low, high = figures.stiffness_range(history)
+    strays = np.count_nonzero((history.stiffness < low) | (history.stiffness > high))
+    plots = [
+        ("Stiffness of each window" + (f" ({strays} off the scale)" if strays else ""), figures.stiffness_figure(facts))
+    ]
     if not np.isnan(history.temperature).all():
         plots.append(("Temperature", figures.temperature_figure(facts)))
     design = facts.structure.member.stiffness
@@ -112,4 +115,4 @@ def _alarms(facts: Facts) -> Section:
 
 
 def _alarm_row(alarm: Alarm) -> tuple[Cell, ...]:
-    return alarm.id, alarm.start, alarm.end, alarm.summary, alarm.acknowledged_by, alarm.note
+    return alarm.id, alarm.start, alarm.end or "stands", alarm.summary, alarm.acknowledged_by, alarm.note
