@@ -19,13 +19,14 @@ EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TIME = re.compile(r"(?:(?:elapsed|relative|unix) ?)?(?:date ?time|time ?stamp|time|date|zeit|epoch|elapsed)", re.I)
 _SHORT_TIME = re.compile(r"ts?|seconds|secs?|millis|micros|x value", re.I)
 _COUNTER = re.compile(r"|#|n|no\.?|id|i|index|samples?|row|record|scan|unnamed: 0|column 1", re.I)
+_PACKED_DATE = re.compile(r"20\d\d[01]\d[0-3]\d(?:\d{4}|\d{6})?")
 _UNIX_SCALES = (1.0, 1e-3, 1e-6, 1e-9)
 
 
 def _name_and_unit(heading: str) -> tuple[str, str | None]:
     """The headings time_ms, Time in ms and time (ms) all give "time" and "ms"."""
     name, bracketed = split_heading(heading)
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[_/]", " ", name).split()
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[-_/]|(?i:(?<=^time)(?=[mun]s$))", " ", name).split()
     unit = known_unit(words[-1]) if words else None
     if len(words) > 1 and (unit in SECONDS_IN or words[-1].lower() in ("utc", "local")):
         return " ".join(word for word in words[:-1] if word.lower() != "in"), bracketed or words[-1]
@@ -62,7 +63,7 @@ class Clock:
         self.origin: datetime | None = None
         self._heading = f"{heading} {beneath}"
         self._name, note = _name_and_unit(heading)
-        self._note = note or (beneath.strip("()[] -") if beneath != "TS" else "")
+        self._note = note or known_unit(beneath)
         self._timezone = timezone
         self._scale: float | None = None
         self._style: dates.DateStyle | None = None
@@ -84,19 +85,20 @@ class Clock:
             raise CellError(error.row, str(error).replace("leave the cell empty", "delete the row")) from None
         _require_times(np.isfinite(values))
         if self._scale is None:
-            self._scale = self._seconds_per_unit(float(values[0]))
+            self._scale = self._seconds_per_unit(values)
             self.origin = EPOCH if 1e9 <= values[0] * self._scale < 5e9 else None
         if self._scale == 1:
             return values
         return values * self._scale if self._scale > 1 else values / round(1 / self._scale)
 
-    def _seconds_per_unit(self, first: float) -> float:
-        unit = known_unit(self._note)
+    def _seconds_per_unit(self, values: Array) -> float:
+        unit, first = known_unit(self._note), values[0]
         if unit in SECONDS_IN:
             return SECONDS_IN[unit]
         if unix := [scale for scale in _UNIX_SCALES if 1e9 <= first * scale < 5e9]:
             return unix[0]
-        if self._note or self._name.lower() == "date" or (_COUNTER.fullmatch(self._name) and self._name != "column 1"):
+        counts = _COUNTER.fullmatch(self._name) and self._name != "column 1"
+        if self._note or counts or self._name.lower() == "date" or _are_coded_dates(values):
             remedy = 'put the time first, as dates or under a heading such as "time (s)" or "time (ms)"'
             raise CellError(0, f"these numbers do not seem to be seconds; {remedy}")
         return 1.0
@@ -124,7 +126,7 @@ class Clock:
         if stated and stated[1]:
             return stamps - int(f"{stated[1]}1") * (int(stated[2]) * 60 + int(stated[3] or 0)) * 60 * 10**9
         name = stated[0] if stated and stated[0].lower() != "date/time" else self._timezone
-        if name is None and re.search(r"(?i:local)|\b(?!TS)[A-Z]{1,3}[SD]T\b", self._heading):
+        if name is None and re.search(r"(?i:local)|\b[A-Z]{1,3}[SD]T\b", self._heading):
             raise CellError(0, 'the times are local; name the zone, as in "time (Europe/Oslo)" or "time (UTC+1)"')
         if name is None or self._date:
             return stamps
@@ -143,6 +145,12 @@ class Clock:
             self._zero = 0 if self._date else stamps[0] // 1000 * 1000
             self.origin = EPOCH + timedelta(microseconds=self._zero // 1000) if self._zero > 0 else None
         return (stamps - self._zero).to_numpy().astype(np.float64) / 1e9
+
+
+def _are_coded_dates(values: Array) -> bool:
+    """Such as 20270131134500; or a spreadsheet's count of days, which as seconds would mean over 50 kHz."""
+    days = 36_000 < values[0] < 73_000 and abs(values[-1] - values[0]) < 2e-5 * (values.size - 1)
+    return bool(days or _PACKED_DATE.fullmatch(f"{values[0]:.0f}"))
 
 
 def _require_times(present: NDArray[np.bool_]) -> None:

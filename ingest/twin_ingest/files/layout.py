@@ -79,13 +79,15 @@ def _heading_rows(above: Sequence[Row], valued: Sequence[int]) -> tuple[int | No
     naming = [number for number in worded if not any(is_value(above[number][index]) for index in valued)] or filled
     if not naming:
         return None, None, next((number for number, row in enumerate(above) if is_value(row[valued[0]])), len(above))
-    header = naming[-1]
-    if header - 1 in filled and (_holds_units(above[header]) or _times_above(above[header - 1], above[header])):
-        header -= 1
-    beneath = above[header + 1] if header + 1 < len(above) else ["0"]
-    if any(map(is_value, beneath)):
-        return header, None, header + 1
-    return header, header + 1, header + 2
+    rows = [number for number in filled if number <= naming[-1]]  # the headings are the last, or just above it
+    if len(rows) > 2 and _holds_units(above[rows[-2]]) and _times_above(above[rows[-3]], above[rows[-1]]):
+        return rows[-3], rows[-2], rows[-1] + 1
+    if len(rows) > 1 and (_holds_units(above[rows[-1]]) or _times_above(above[rows[-2]], above[rows[-1]])):
+        return rows[-2], rows[-1], rows[-1] + 1
+    beneath = rows[-1] + 1
+    if beneath < len(above) and not any(map(is_value, above[beneath])):  # units for only a few of the columns
+        return rows[-1], beneath, beneath + 1
+    return rows[-1], None, beneath
 
 
 def _is_word(cell: str) -> bool:

@@ -12,10 +12,10 @@ MISSING = ["", "-", "--", "nan", "na", "n/a", "#n/a", "null", "none"]
 
 _SIGN, _POWER = r"^[-+−]?", r"(?:[eE][-+]?\d+)?$"
 _GROUPS = r"[1-9]\d{0,2}(?:[%s' \u00a0\u202f]\d{3})+"
-_WITH_POINT = _SIGN + rf"(?:\d+\.?\d*|\.\d+|{_GROUPS % ','}(?:\.\d*)?)" + _POWER
+_WITH_POINT = _SIGN + rf"(?:\d+(?:\.\d*)?|\.\d+|{_GROUPS % ','}(?:\.\d*)?)" + _POWER
 _WITH_COMMA = _SIGN + rf"(?:\d+(?:,\d+)?|,\d+|{_GROUPS % '.'}(?:,\d+)?)" + _POWER
 _EITHER_WAY = _SIGN + r"[1-9]\d{0,2}[.,]\d{3}$"  # 1,234 and 1.234
-_POINT, _COMMA = re.compile(_WITH_POINT), re.compile(_WITH_COMMA)
+_POINT, _COMMA = re.compile(_WITH_POINT, re.ASCII), re.compile(_WITH_COMMA, re.ASCII)
 
 
 class CellError(ValueError):

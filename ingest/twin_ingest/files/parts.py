@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from operator import itemgetter
 
 import numpy as np
 import polars as pl
@@ -51,6 +52,7 @@ def checked(parts: Iterable[Part], source: str) -> Iterator[Piece]:
     """A faulty column is set aside with its message, which stops only the reader who asks for that column."""
     unreadable: dict[str, str] = {}
     before: dict[str, Channel] = {}
+    furthest = (0, f"{source}: holds no samples; check that it is the right file")  # a column of words fails at once
     for part in parts:
         channels: dict[str, Channel] = {}
         for column in part.columns:
@@ -62,14 +64,13 @@ def checked(parts: Iterable[Part], source: str) -> Iterator[Piece]:
                 channels[column.name] = _channel(column, before.get(column.name), part.decimal_comma)
             except CellError as error:
                 unreadable[column.name] = fault(source, column.rows[error.row], column.name, error)
+                furthest = max(furthest, (column.rows[error.row], unreadable[column.name]), key=itemgetter(0))
         channels = {name: channel for name, channel in channels.items() if channel.time.size and name not in unreadable}
         before |= channels
         reached = min((float(column.time[-1]) for column in part.columns), default=-np.inf)
         yield Piece(Record(channels, source, part.origin, dict(unreadable)), part.progress, reached)
     if before.keys() <= unreadable.keys():
-        raise InputError(
-            next(iter(unreadable.values()), f"{source}: holds no samples; check that it is the right file")
-        )
+        raise InputError(furthest[1])
 
 
 def _channel(column: Column, before: Channel | None, decimal_comma: bool) -> Channel:

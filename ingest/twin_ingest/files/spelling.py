@@ -72,7 +72,7 @@ _UNITS = {spelling: unit for unit, others in _SPELLINGS.items() for spelling in 
 
 def known_unit(text: str | None) -> str | None:
     """The unit that `text` spells, if it is one: "Deg C" and "[°C]" give "degC"; "left" and "3" give None."""
-    bare = "".join(unicodedata.normalize("NFKC", text or "").strip("()[] ").split())
+    bare = "".join(unicodedata.normalize("NFKC", text or "").strip("()[] .").split())
     if bare in _SPELLINGS or UNDECODED in bare:
         return bare
     return _UNITS.get(bare.lower())

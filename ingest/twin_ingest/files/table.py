@@ -27,18 +27,20 @@ class Rows:
 
 
 def table_parts(blocks: Iterable[Rows], layout: Layout, source: object, timezone: str | None) -> Iterator[Part]:
-    frames = (Rows(frame, rows.progress) for rows in blocks if len(frame := data_rows(rows.frame, layout, source)))
+    frames = (Rows(frame, rows.progress) for rows in blocks if len(frame := _data_rows(rows.frame, layout, source)))
     if (first := next(frames, None)) is None:
         return
-    if _newest_first(_part(first, layout, source, _clock(layout, timezone))):
-        whole = pl.concat([rows.frame for rows in chain([first], frames)], how="vertical_relaxed")
-        first = Rows(whole.reverse(), 1.0)
     clock = _clock(layout, timezone)
-    for rows in chain([first], frames):
+    part = _part(first, layout, source, clock)
+    if _newest_first(part):
+        whole = pl.concat([rows.frame for rows in chain([first], frames)], how="vertical_relaxed")
+        part = _part(Rows(whole.reverse(), 1.0), layout, source, _clock(layout, timezone))
+    yield part
+    for rows in frames:
         yield _part(rows, layout, source, clock)
 
 
-def data_rows(frame: pl.DataFrame, layout: Layout, source: object) -> pl.DataFrame:
+def _data_rows(frame: pl.DataFrame, layout: Layout, source: object) -> pl.DataFrame:
     """Without empty rows, remarks and repeated headings."""
     time = frame.to_series(layout.time[0])
     timed = time.str.contains(r'^[\s"]*[-+−.,]?\d') if time.dtype == pl.String else time.is_not_null()
@@ -85,4 +87,4 @@ def _joined(cells: Sequence[pl.Series]) -> pl.Series:
 
 
 def _newest_first(part: Part) -> bool:
-    return any(np.median(np.diff(column.time)) < 0 for column in part.columns[:1] if column.time.size > 1)
+    return any(np.median(np.diff(column.time[:100])) < 0 for column in part.columns[:1] if column.time.size > 1)

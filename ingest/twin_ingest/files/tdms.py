@@ -55,14 +55,16 @@ def _unit(channel: TdmsChannel) -> str | None:
 
 
 def _table(channels: Sequence[TdmsChannel], path: Path) -> Iterator[Part]:
-    def read(start: int, rows: int) -> pl.DataFrame:
+    count, rows = max(map(len, channels)), PART_CELLS // len(channels)
+
+    def read(start: int) -> pl.DataFrame:
         columns = [pl.Series(heading(each), each[start : start + rows]) for each in channels if each.dtype.kind != "O"]
         return pl.DataFrame([cells.extend_constant(None, max(map(len, columns)) - len(cells)) for cells in columns])
 
     def heading(channel: TdmsChannel) -> str:
         return f"{channel.name} [{_unit(channel)}]" if _unit(channel) else str(channel.name)
 
-    return typed_parts(read, max(map(len, channels)), path, None)
+    return typed_parts(map(read, range(0, count, rows)), count, path, None)
 
 
 def _waveforms(channels: Sequence[TdmsChannel]) -> Iterator[Part]:

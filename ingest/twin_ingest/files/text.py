@@ -104,9 +104,13 @@ def _has_quoted_cells(block: bytes, span: Span) -> bool:
     return b'"' in block and (block.startswith(b'"') or any(start in block for start in starts))
 
 
+def _ends_inside_cell(block: bytes, end: int, span: Span) -> bool:
+    return _has_quoted_cells(block, span) and block.count(b'"', 0, end) % 2 == 1
+
+
 def _last_row_end(block: bytes, span: Span) -> int:
     end = block.rfind(span.newline) + 1
-    if _has_quoted_cells(block, span) and block.count(b'"', 0, end) % 2:  # that line break is inside a cell
+    if _ends_inside_cell(block, end, span):
         return block.rfind(span.newline, 0, block.rfind(b'"', 0, end)) + 1 or end
     return end
 
@@ -118,7 +122,7 @@ def _open_quote(block: bytes) -> int:
 def _without_cut_row(block: bytes, span: Span, layout: Layout) -> bytes:
     """A logger that stops in mid-row leaves a number without its last digits or its exponent."""
     end = block.rfind(span.newline) + 1
-    if end in (0, len(block)):
+    if end in (0, len(block)) or _ends_inside_cell(block, end, span):
         return block
     previous = block[block.rfind(span.newline, 0, end - 1) + 1 : end]
     last, usual = (line.count(span.separator.encode()) for line in (block[end:], previous))
@@ -144,7 +148,8 @@ def _parse(block: bytes, span: Span, layout: Layout) -> pl.DataFrame:
             encoding="utf8" if block.isascii() else "utf8-lossy",
         )
 
-    if layout.decimal_comma and re.search(rb"\.\d{3}(?!\d)", block):  # polars would take a thousands point as decimal
+    # polars would take a thousands point for a decimal one.
+    if layout.decimal_comma and b"." in block and re.search(rb"\.\d{3}(?!\d)", block):
         return read([])
     try:
         return read(layout.numeric)

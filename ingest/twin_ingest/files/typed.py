@@ -1,7 +1,12 @@
 """Tables whose cells have types: Parquet files and workbooks."""
 
-from collections.abc import Callable, Iterator
+import logging
+import re
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -11,72 +16,96 @@ from twin_ingest.files.layout import TOP_ROWS, Layout, find_layout
 from twin_ingest.files.parts import MOST_COLUMNS, PART_CELLS, Part
 from twin_ingest.files.table import ROW, Rows, table_parts
 
+if TYPE_CHECKING:
+    from fastexcel import ExcelReader
+
 LARGEST_WORKBOOK = 200_000_000  # bytes
+_FILLER = re.compile(r"^1899-12-3\d | 00:00:00$")  # a workbook keeps days, and times of day, as whole moments
+
+logging.getLogger("fastexcel").addHandler(logging.NullHandler())  # it would print a line for each empty column
 
 
 def read_parquet(path: Path, timezone: str | None) -> Iterator[Part]:
     try:
         table = pl.scan_parquet(path, glob=False)
         count = table.select(pl.len()).collect().item()
-        yield from typed_parts(lambda start, rows: table.slice(start, rows).collect(), count, path, timezone)
+        frames = table.collect_batches(chunk_size=PART_CELLS // max(table.collect_schema().len(), 1))
+        yield from typed_parts(frames, count, path, timezone)
     except pl.exceptions.PolarsError:
         raise InputError(f"{path}: is not a whole Parquet file; copy or export it again") from None
 
 
-def typed_parts(
-    read: Callable[[int, int], pl.DataFrame], count: int, source: object, timezone: str | None
-) -> Iterator[Part]:
-    """Of a table with `count` rows, where `read(start, rows)` gives some of them."""
-    top = read(0, 1)
+def typed_parts(frames: Iterator[pl.DataFrame], count: int, source: object, timezone: str | None) -> Iterator[Part]:
+    """Of a table that comes in `frames`, with `count` rows in all."""
+    if (top := next(frames, None)) is None or top.is_empty():
+        return
     if top.width > MOST_COLUMNS:
         raise InputError(f"{source}: has over {MOST_COLUMNS} columns; keep those of the sensors")
-    if top.is_empty():
-        return
     layout = Layout(
         headings=[name.removeprefix("'") for name in top.columns],
         units=[""] * top.width,
         time=time_columns(top.columns, [str(cell) for cell in top.row(0)]),
         numeric=[index for index, kind in enumerate(top.dtypes) if kind.is_numeric()],
     )
-    step = PART_CELLS // top.width
-    blocks = (Rows(_numbered(read(at, step), at + 1), min((at + step) / count, 1)) for at in range(0, count, step))
-    yield from table_parts(blocks, layout, source, timezone)
+    yield from table_parts(_counted(chain([top], frames), count), layout, source, timezone)
+
+
+def _counted(frames: Iterable[pl.DataFrame], count: int) -> Iterator[Rows]:
+    done = 0
+    for frame in frames:
+        yield Rows(_numbered(frame, done + 1), (done + len(frame)) / count)
+        done += len(frame)
 
 
 def read_workbook(path: Path, timezone: str | None) -> Iterator[Part]:
-    """The one sheet that holds a table of samples."""
     import fastexcel
 
     if path.stat().st_size > LARGEST_WORKBOOK:
         raise InputError(f"{path}: is a workbook of over 200 MB; save its table as CSV")
     try:
         book = fastexcel.read_excel(path)
-        layouts, refusals = {}, []
-        for name in book.sheet_names:
-            top = book.load_sheet(name, header_row=None, skip_rows=0, n_rows=TOP_ROWS, dtypes="string").to_polars()
-            try:
-                layouts[name] = find_layout([[(cell or "").strip() for cell in row] for row in top.rows()], path)
-            except InputError as refusal:
-                refusals.append(refusal)
-        if not layouts:
-            raise refusals[0]
-        name = _sheet_of_samples(layouts, path)
-        sheet = book.load_sheet(name, header_row=None, skip_rows=layouts[name].skipped, schema_sample_rows=None)
-        frame = sheet.to_polars()
+        name, layout = _sheet_of_samples(book, path)
+        frame = _cells(book, name, layout)
     except fastexcel.FastExcelError:
         raise InputError(f"{path}: is not a workbook that can be read; save it again as .xlsx or CSV") from None
-    # Excel keeps a time of day as a date on its day zero.
-    hours = [cells.dt.time() for cells in frame if cells.dtype == pl.Datetime and (cells.dt.year() < 1900).all()]
-    frame = frame.with_columns(hours)
-    layout = layouts[name]
+    frame = frame.with_columns(_as_shown(frame.to_series(index)) for index in layout.time)
     yield from table_parts([Rows(_numbered(frame, layout.skipped + 1), 1.0)], layout, path, timezone)
 
 
-def _sheet_of_samples(layouts: dict[str, Layout], path: Path) -> str:
+def _sheet_of_samples(book: "ExcelReader", path: Path) -> tuple[str, Layout]:
+    layouts, refusals = {}, []
+    for name in book.sheet_names:
+        top = book.load_sheet(name, header_row=None, skip_rows=0, n_rows=TOP_ROWS, dtypes="string").to_polars()
+        try:
+            layouts[name] = find_layout(
+                [[_FILLER.sub("", cell or "").strip() for cell in row] for row in top.rows()], path
+            )
+        except InputError as refusal:
+            refusals.append(refusal)
+    if not layouts:
+        raise refusals[0]
     timed = [name for name, layout in layouts.items() if names_time(layout.headings[layout.time[0]])] or list(layouts)
     if len(timed) > 1:
         raise InputError(f"{path}: sheets {timed[0]!r} and {timed[1]!r} both hold samples; save each as its own file")
-    return timed[0]
+    return timed[0], layouts[timed[0]]
+
+
+def _cells(book: "ExcelReader", name: str, layout: Layout) -> pl.DataFrame:
+    load = partial(book.load_sheet, name, header_row=None, skip_rows=layout.skipped, schema_sample_rows=None)
+    frame = load().to_polars()
+    mixed = [cells.name for index, cells in enumerate(frame) if index in layout.numeric and cells.dtype == pl.String]
+    if not mixed:
+        return frame
+    numbers = load(dtypes="float").to_polars()  # among words, fastexcel rounds a number to nine decimals
+    return frame.with_columns(numbers[column].cast(pl.String).fill_null(frame[column]) for column in mixed)
+
+
+def _as_shown(cells: pl.Series) -> pl.Series:
+    if cells.dtype != pl.Datetime:
+        return cells
+    if (cells.dt.year() < 1900).all():
+        return cells.dt.time()
+    return cells.dt.date() if (cells == cells.dt.truncate("1d")).all() else cells
 
 
 def _numbered(frame: pl.DataFrame, first: int) -> pl.DataFrame:
