@@ -28,8 +28,10 @@ class DaskWorkers:
         self.size = size or 1
         self._address, self._fixed_size = address, size
         self._client: Any = None
+        self._ready = False
 
-    def ready(self) -> bool:
+    def tend(self) -> None:
+        self._ready = False
         try:
             if self._client is None or self._client.status != "running":
                 self.close()
@@ -39,8 +41,10 @@ class DaskWorkers:
             raise NoAnswerError(f"the Dask cluster at {self._address} does not answer; windows wait for it") from None
         if not threads:
             raise NoAnswerError(f"the Dask cluster at {self._address} has no workers; windows wait for one")
-        self.size = self._fixed_size or threads
-        return True
+        self.size, self._ready = self._fixed_size or threads, True
+
+    def ready(self) -> bool:
+        return self._ready and self._client.status == "running"
 
     def submit(self, job: Job) -> Running:
         return _Task(self._client, self._client.submit(job, pure=False))

@@ -94,6 +94,7 @@ class Scheduler:
         taken = {pending.window.key for batch in self._batches for pending in batch.windows}
         due = self.backlog.due(depth=2 * self._workers.size * self._site.compute.batch)
         self._turns.waiting = [pending for pending in due if pending.window.key not in taken]
+        self._workers.tend()
 
     def _next_with_room(self) -> Pending | None:
         aside = [structure for batch in self._batches if batch.aside for structure in batch.structures]

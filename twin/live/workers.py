@@ -26,6 +26,9 @@ class Running(Protocol):
 class Workers(Protocol):
     size: int  # how many jobs make good use of them
 
+    def tend(self) -> None:
+        """Look after them, and raise what keeps them from working."""
+
     def ready(self) -> bool:
         """Whether a job may be submitted now. If not, they are on their way."""
 
@@ -44,10 +47,13 @@ class LocalWorkers:
         self._warm_up = warm_up
         self._workers = [_Worker(warm_up)]
 
-    def ready(self) -> bool:
+    def tend(self) -> None:
         for worker in [worker for worker in self._workers if worker.has_ended()]:
             worker.abandon()
             self._workers.remove(worker)
+
+    def ready(self) -> bool:
+        self.tend()
         if self._idle():
             return True
         if not any(worker.is_starting() for worker in self._workers):
