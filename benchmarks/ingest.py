@@ -1,6 +1,6 @@
 """How fast `twin ingest` stores, beside a plain subscriber and InfluxDB's own ceiling.
 
-    python -m benchmarks.ingest [influxdb] [journal] [singles] [window]
+    python -m benchmarks.ingest [influxdb] [journal] [singles] [outage] [window]
 
 Broker, database, publisher and subscriber share the machine. A rate runs from the first byte published
 to the moment at which the last sample is stored.
@@ -20,7 +20,6 @@ from itertools import count
 from pathlib import Path
 
 import numpy as np
-import psutil
 from influxdb_client import Point
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
@@ -30,9 +29,9 @@ from tests.support.servers import influxdb, mosquitto, wait_for
 from twin_ingest.block import SECOND, Block, ticks
 from twin_ingest.influx import Influx
 from twin_ingest.journal import Journal
-from twin_ingest.lines import sample_lines
 from twin_ingest.publisher import Publisher
 from twin_ingest.record import Channel, Record
+from twin_ingest.sample_lines import sample_lines
 from twin_ingest.settings import InfluxDB
 
 SENSORS, RATE, REPEATS = 8, 1000, 3
@@ -101,8 +100,7 @@ def ours(folder, messages, samples, database=None):
         seconds = timed_flood(broker, messages, lambda: journal.value(total) == samples)
         if database:
             assert query(site, "SELECT count(value) FROM samples")[0][1] == samples
-        process = psutil.Process(ingest.process.pid)
-        print(f"  {samples / seconds:,.0f}/s, {process.memory_info().rss / 1e6:.0f} MB", file=sys.stderr)
+        print(f"  {samples / seconds:,.0f}/s, {memory(ingest)}", file=sys.stderr)
         ingest.stop()
     return samples / seconds
 
@@ -179,6 +177,28 @@ def singles(folder):
         report("single samples into InfluxDB", [ours(folder, messages, 40_000, database) for _ in range(REPEATS)], "/s")
 
 
+def outage(folder):
+    """An hour of samples gathers while InfluxDB is down; the time runs from its return."""
+    samples = 3600 * SENSORS * 200
+    messages = [(f"twin/bridge/s{n + 1}", block(t, readings(200), 200)) for t in range(3600) for n in range(SENSORS)]
+    with influxdb(folder) as database, fresh_site(folder, database) as (site, broker), IngestProcess(site) as ingest:
+        database.stop(kill=True)
+        with Publisher(site.mqtt) as publisher:
+            wait_until_subscribed(site, publisher)
+        store = site.open_samples()
+        timed_flood(broker, messages, lambda: store.status("bridge").backlog == samples)
+        database.start()
+        began = time.perf_counter()
+        wait_for(lambda: not store.status("bridge").backlog, 200)
+        print(f"an hour's backlog of {samples:,} samples: {time.perf_counter() - began:.1f} s, {memory(ingest)}")
+        assert query(site, "SELECT count(value) FROM samples")[0][1] == samples
+
+
+def memory(ingest):
+    status = Path(f"/proc/{ingest.process.pid}/status").read_text()
+    return f"at most {int(status.split('VmHWM:')[1].split()[0]) * 1024 / 1e6:.0f} MB"
+
+
 def window(folder):
     store = make_site(folder / "window", sensors=SENSORS).open_samples()
     for second in range(660):
@@ -198,7 +218,7 @@ def report(name, figures, unit):
 
 
 if __name__ == "__main__":
-    parts = {"influxdb": into_influxdb, "journal": into_journal, "singles": singles, "window": window}
+    parts = {"influxdb": into_influxdb, "journal": into_journal, "singles": singles, "outage": outage, "window": window}
     for part in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
             parts[part](Path(scratch))

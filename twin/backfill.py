@@ -1,13 +1,16 @@
 """Record files into a live site: straight into its store, or through its broker."""
 
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from twin.live.site import Site
 from twin.readings import sensor_readings
+from twin.structure import Structure
 from twin_ingest.errors import InputError, NoAnswerError
-from twin_ingest.files import read_record
+from twin_ingest.files.reading import read_pieces, read_record
 from twin_ingest.forwarder import Forwarder
 from twin_ingest.influx import Influx
 from twin_ingest.journal import Journal
@@ -17,11 +20,35 @@ from twin_ingest.service import AlreadyRunningError, sole_ingest
 from twin_ingest.status import Written
 
 
-def import_record(site: Site, structure_id: str, path: Path, start: str | None = None) -> Written:
+@dataclass(frozen=True)
+class RecordFile:
+    path: Path
+    start: str | None = None  # the time of its first sample, in place of any that it states
+    timezone: str | None = None
+
+    @property
+    def stated_start(self) -> datetime | None:
+        if self.start is None:
+            return None
+        try:
+            start = datetime.fromisoformat(self.start)
+            return start if start.tzinfo else start.replace(tzinfo=ZoneInfo(self.timezone) if self.timezone else UTC)
+        except (ValueError, ZoneInfoNotFoundError):
+            raise InputError(f"--start: {self.start!r} is not a time; write one such as 2027-01-02T03:04:05Z") from None
+
+    def pieces(self) -> Iterator[Record]:
+        return (piece.record for piece in read_pieces(self.path, timezone=self.timezone))
+
+
+def import_record(site: Site, structure_id: str, file: RecordFile) -> Written:
+    """Reads the file twice, piece by piece, so that one of any size is checked before any of it is stored."""
     store = site.open_samples()
     if site.influxdb and store.is_remote and (site.influxdb.remote_ingest or store.status(structure_id).journal_id):
         raise InputError(f"{site.path}: another machine ingests {structure_id}; import there, or use `twin replay`")
-    return store.write(structure_id, _read(site, structure_id, path, start))
+    first, _ = _span(site.structure(structure_id), file.pieces(), file.path)
+    return sum(
+        (store.write(structure_id, _dated(piece, first, file.stated_start)) for piece in file.pieces()), Written()
+    )
 
 
 def send_on(site: Site, structure_id: str) -> str | None:
@@ -32,8 +59,7 @@ def send_on(site: Site, structure_id: str) -> str | None:
         with Journal(site.data_dir) as journal, sole_ingest(journal, [structure_id]):
             forwarder = Forwarder(journal, Influx(site.influxdb), site.open_samples().streams[structure_id])
             forwarder.claim(site.retention.influxdb)
-            while forwarder.forward():
-                pass
+            forwarder.drain()
     except AlreadyRunningError:
         return "The running ingest sends them on to InfluxDB."
     except NoAnswerError as error:
@@ -41,33 +67,33 @@ def send_on(site: Site, structure_id: str) -> str | None:
     return "\n".join(site.open_samples().status(structure_id).problems) or None
 
 
-def replay_record(site: Site, structure_id: str, path: Path, start: str | None = None, speed: float = 1.0) -> int:
-    record = _read(site, structure_id, path, start)
-    if record.origin is None:
-        first, last = _span(record)
-        record = _dated(record, datetime.now(UTC) - timedelta(seconds=(last - first) * max(0, 1 - 1 / speed)))
+def replay_record(site: Site, structure_id: str, file: RecordFile, speed: float = 1.0) -> int:
+    record = read_record(file.path, timezone=file.timezone)
+    first, last = _span(site.structure(structure_id), [record], file.path)
+    start = file.stated_start
+    if start is None and record.origin is None:
+        start = datetime.now(UTC) - timedelta(seconds=(last - first) * max(0, 1 - 1 / speed))
     with Publisher(site.mqtt) as publisher:
-        return publisher.replay(site.open_samples().streams.get(structure_id, []), record, speed=speed)
+        return publisher.replay(site.open_samples().streams[structure_id], _dated(record, first, start), speed=speed)
 
 
-def _read(site: Site, structure_id: str, path: Path, start: str | None) -> Record:
-    record = read_record(path)
-    sensor_readings(site.structure(structure_id), record)  # refuses a column whose unit is not its sensor's
+def _span(structure: Structure, records: Iterable[Record], path: Path) -> tuple[float, float]:
+    """The first and last time of any sensor. Reading them also refuses a column in the wrong unit."""
+    ends = [
+        float(end)
+        for record in records
+        for channel in sensor_readings(structure, record).values()
+        for end in (*channel.time[:1], *channel.time[-1:])
+    ]
+    if not ends:
+        columns = ", ".join(sensor.column for sensor in structure.sensors)
+        raise InputError(f"{path}: has none of the columns {columns}; set each sensor's column to its name")
+    return min(ends), max(ends)
+
+
+def _dated(record: Record, first: float, start: datetime | None) -> Record:
+    """The record, moved so that the time `first` falls at `start`."""
     if start is None:
         return record
-    try:
-        stated = datetime.fromisoformat(start)
-    except ValueError:
-        raise InputError(f"--start: {start!r} is not a time; write one such as 2027-01-02T03:04:05Z") from None
-    return _dated(record, stated if stated.tzinfo else stated.replace(tzinfo=UTC))
-
-
-def _span(record: Record) -> tuple[float, float]:
-    ends = [float(end) for channel in record.channels.values() if channel.time.size for end in channel.time[[0, -1]]]
-    return min(ends, default=0.0), max(ends, default=0.0)
-
-
-def _dated(record: Record, start: datetime) -> Record:
-    first, _ = _span(record)
     channels = {name: replace(channel, time=channel.time - first) for name, channel in record.channels.items()}
     return replace(record, channels=channels, origin=start)

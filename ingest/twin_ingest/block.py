@@ -29,7 +29,7 @@ def moment(time: int) -> datetime:
 
 
 def ticks(start: int, rate: float, count: int) -> Times:
-    return start + _offsets(rate, count)
+    return np.int64(start) + _offsets(rate, count)
 
 
 @lru_cache(maxsize=32)
@@ -109,7 +109,4 @@ def record_blocks(record: Record, streams: Sequence[Stream]) -> dict[Stream, Blo
             rate = channel.rate
             steady = rate and np.diff(channel.time).min() * rate > 0.6
             blocks[stream] = Block(time, np.asarray(channel.values, np.float64), rate if steady else None)
-    if not blocks:
-        columns = ", ".join(stream.column for stream in streams)
-        raise InputError(f"{record.source}: has none of the columns {columns}; set each sensor's column to its name")
     return blocks

@@ -16,7 +16,7 @@ from amqtt.session import Session
 from twin_ingest.errors import InputError
 
 
-class SubscriberFirst(BaseAuthPlugin):
+class SubscriberFirst(BaseAuthPlugin):  # type: ignore[misc]
     """Admits everybody, but only once ingest has subscribed: what was published before that would be lost."""
 
     @dataclass

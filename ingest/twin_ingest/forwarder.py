@@ -10,17 +10,20 @@ from dataclasses import dataclass
 
 from twin_ingest.block import SECOND, Block, Stream, nanoseconds
 from twin_ingest.influx import Influx, RefusedError, UnavailableError
+from twin_ingest.influx_reader import REPORT_VERSION, STATUS, InfluxReader
 from twin_ingest.journal import Journal
-from twin_ingest.lines import Point, sample_lines, stream_tags
+from twin_ingest.lines import Point
 from twin_ingest.monitoring import journal_statuses
-from twin_ingest.readers import REPORT_VERSION, STATUS, InfluxReader
-from twin_ingest.rollups import WIDTHS
-from twin_ingest.series import BLOCK_COLUMNS, Series, stored_block, united
+from twin_ingest.rollups import FINE, WIDTHS
+from twin_ingest.sample_lines import sample_lines
+from twin_ingest.series import BLOCK_COLUMNS, Series, stored_block
+from twin_ingest.spans import united
 
 REQUEST = 20_000  # samples
-ROUND = 400_000  # samples between two confirmations
+ROUND = 1_000_000  # samples between two confirmations
+ROLLUP_COST = 30  # samples that take as much memory as one rollup
 MOST_BLOCKS = 20_000  # in a round
-CONNECTIONS = 2
+CONNECTIONS = 3
 HOUR = 3600 * SECOND
 
 log = logging.getLogger(__name__)
@@ -40,7 +43,8 @@ class Forwarder:
         self.journal, self.influx = journal, influx
         self.streams = {(stream.structure, stream.sensor): stream for stream in streams}
         self.structures = sorted({stream.structure for stream in streams})
-        self._announced = 0
+        self._announced = self._reported = 0
+        self._unreported: set[str] = set()
 
     def claim(self, retention: float | None, *, take_over: bool = False) -> None:
         """Create the database, and make sure that no other site keeps a structure of the same id in it."""
@@ -73,6 +77,8 @@ class Forwarder:
 
     def forward(self) -> int:
         """Send one round of the oldest blocks, and give the number of samples in it."""
+        if self._unreported and time.monotonic_ns() > self._reported + SECOND:
+            self.report(sorted(self._unreported))
         parcels = self._pending()
         if not parcels:
             return 0
@@ -81,8 +87,13 @@ class Forwarder:
         accepted = [parcel for parcel in parcels if parcel.id not in refusals]
         self._announce(accepted)
         self._confirm(accepted, refusals)
-        self.report(sorted({parcel.stream.structure for parcel in parcels}))
+        self._unreported |= {parcel.stream.structure for parcel in parcels}
         return sum(len(parcel.block) for parcel in parcels)
+
+    def drain(self) -> None:
+        while self.forward():
+            pass
+        self.report(self.structures)
 
     def report(self, structures: Sequence[str]) -> None:
         """Tell other machines how ingest stands. Each hour's reports overwrite one another."""
@@ -96,6 +107,8 @@ class Forwarder:
             )
             for name, status in journal_statuses(self.journal, structures, forwarding=True).items()
         )
+        self._unreported -= set(structures)
+        self._reported = time.monotonic_ns()
 
     def _pending(self) -> list[_Parcel]:
         rows = self.journal.execute(
@@ -110,7 +123,8 @@ class Forwarder:
                 self.streams[structure, sensor] = Stream(structure, sensor, sensor, "", lambda _: (1.0, 0.0))
             stream = self.streams[structure, sensor]
             parcels.append(_Parcel(key, stream, stored_block(stream, row)))
-            samples += len(parcels[-1].block)
+            times = parcels[-1].block.time
+            samples += len(times) + ROLLUP_COST * min(len(times), int(times[-1] - times[0]) // FINE)
             if samples >= ROUND or len(parcels) >= MOST_BLOCKS:
                 break
         rows.close()
@@ -175,7 +189,7 @@ def _requests(parcels: Sequence[_Parcel]) -> Iterator[list[_Parcel]]:
 
 
 def _summaries(series: Series, first: int, last: int) -> Iterator[Point]:
-    tags = stream_tags(series.stream)
+    tags = {"structure": series.stream.structure, "sensor": series.stream.sensor}
     for width in WIDTHS:
         for start, low, high, total, count in series.buckets(width, first, last + 1).rows():
             fields = {"min": low, "max": high, "mean": total / count, "count": count}

@@ -38,13 +38,14 @@ class Influx:
 
     @cached_property
     def _client(self) -> Any:
-        from influxdb_client import InfluxDBClient  # slow to import, and most commands read the journal alone
+        # Slow to import, and most commands read the journal alone.
+        from influxdb_client.client.influxdb_client import InfluxDBClient
 
         if not (self._token.isascii() or ":" in self._token) or not self._token.isprintable():
             raise UnavailableError("TWIN_INFLUXDB__TOKEN holds characters that no token has; set it again")
         return InfluxDBClient(
             self.settings.url,
-            token=self._token or None,
+            token=self._token or None,  # type: ignore[arg-type]
             auth_basic=":" in self._token,
             timeout=TIMEOUT,
             ssl_ca_cert=self.settings.ca_file and str(self.settings.ca_file),
@@ -68,12 +69,10 @@ class Influx:
             return
         seconds = int(retention or 0)
         if self.version.startswith("2"):
-            from influxdb_client import BucketRetentionRules
-
             if not self.settings.org:
                 raise UnavailableError(f'InfluxDB has no bucket "{name}"; create it, or give org under [influxdb]')
             with self._failures():
-                rules = BucketRetentionRules(type="expire", every_seconds=seconds)
+                rules = [{"type": "expire", "everySeconds": seconds}]
                 self._client.buckets_api().create_bucket(bucket_name=name, retention_rules=rules, org=self.settings.org)
         elif self.version.startswith("3"):
             database = {"db": name} | ({"retention_period": f"{seconds}s"} if seconds else {})

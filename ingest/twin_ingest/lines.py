@@ -1,14 +1,11 @@
-"""InfluxDB's line protocol."""
+"""Points in InfluxDB's line protocol."""
 
-import io
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
-import numpy as np
-
-from twin_ingest.block import Block, Stream, nanoseconds
+from twin_ingest.block import nanoseconds
 
 # A backslash or a line break cannot be written in a name at all.
 _NAME = str.maketrans({",": r"\,", "=": r"\=", " ": r"\ ", "\\": "/", "\n": r"\ ", "\r": r"\ "})
@@ -38,25 +35,3 @@ def _line(point: Point) -> str:
     )
     time = nanoseconds(point.time) if isinstance(point.time, datetime) else point.time
     return f"{point.measurement.translate(_NAME)}{tags} {fields} {time}\n" if fields else ""
-
-
-def stream_tags(stream: Stream) -> dict[str, str]:
-    return {"sensor": stream.sensor, "structure": stream.structure}
-
-
-def sample_lines(blocks: Sequence[tuple[Stream, Block]]) -> bytes:
-    """The samples in SI. Polars formats them many times faster than Python, and lets other threads run."""
-    import polars as pl
-
-    heads = pl.Series([f"samples,sensor={stream.sensor},structure={stream.structure} value" for stream, _ in blocks])
-    table = pl.DataFrame(
-        {
-            "head": heads.gather(np.repeat(np.arange(len(blocks)), [len(block) for _, block in blocks])),
-            "value": np.concatenate([stream.in_si(block.values) for stream, block in blocks]),
-            "time": np.concatenate([block.time for _, block in blocks]),
-        }
-    )
-    lines = io.BytesIO()
-    fields = table.select(pl.concat_str("head", "value", separator="="), "time")
-    fields.write_csv(lines, include_header=False, separator=" ", quote_style="never")
-    return lines.getvalue()

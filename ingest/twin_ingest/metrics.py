@@ -18,7 +18,7 @@ _OF_SENSORS: dict[str, tuple[str, Callable[[SensorStatus], float | None]]] = {
     "samples_per_second": ("Samples stored each second, lately", lambda sensor: sensor.arrival_rate),
     "lag_seconds": (
         "Age of the latest sample",
-        lambda sensor: sensor.latest and time.time() - sensor.latest.timestamp(),
+        lambda sensor: time.time() - sensor.latest.timestamp() if sensor.latest else None,
     ),
     "gaps": ("Gaps between stored samples", lambda sensor: sensor.gaps),
     "missing_seconds": ("Length of those gaps", lambda sensor: sensor.missing_seconds),

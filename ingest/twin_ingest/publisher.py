@@ -77,7 +77,7 @@ class Publisher:
     def replay(self, streams: Sequence[Stream], record: Record, *, speed: float = 1.0) -> int:
         """Send a dated record at `speed` times its own pace, each block once its last sample is due."""
         blocks = record_blocks(record, streams)
-        first = min(int(block.time[0]) for block in blocks.values())
+        first = min((int(block.time[0]) for block in blocks.values()), default=0)
         messages = [
             (stream, piece) for stream, block in blocks.items() for piece in even_pieces(block, seconds=PACE * speed)
         ]

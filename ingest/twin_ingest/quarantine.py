@@ -35,14 +35,13 @@ class Entry:
 
 def add(journal: Journal, message: Message, structure: str, error: RejectedError) -> None:
     payload = message.payload if len(message.payload) <= LARGEST_PAYLOAD else message.payload[:EXCERPT]
-    kind = error.kind if len(payload) == len(message.payload) else "oversized"
     journal.execute(
         "INSERT INTO quarantine VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-        *(message.id, message.received, structure, message.topic[:LONGEST_TEXT], kind),
+        *(message.id, message.received, structure, message.topic[:LONGEST_TEXT], error.kind),
         *(len(payload) + OVERHEAD, str(error)[:LONGEST_TEXT], payload),
     )
     if message.id is None:
-        _count(journal, structure, kind, 1)
+        _count(journal, structure, error.kind, 1)
 
 
 def entries(journal: Journal, *, topic: str | None = None, most: int = 50) -> list[Entry]:
@@ -63,8 +62,11 @@ def count(journal: Journal) -> int:
 
 
 def replayable(journal: Journal, ids: Collection[int], topic: str | None) -> list[int]:
-    query = f"SELECT id FROM quarantine WHERE {_CHOSEN} AND kind != 'oversized' ORDER BY id"
-    return [key for (key,) in journal.execute(query, json.dumps(list(ids)), topic)]
+    """Messages from the future only if they are picked out: waiting makes a wrong time plausible, not right."""
+    query = (
+        f"SELECT id FROM quarantine WHERE {_CHOSEN} AND kind != 'oversized' AND (?3 OR kind != 'future') ORDER BY id"
+    )
+    return [key for (key,) in journal.execute(query, json.dumps(list(ids)), topic, bool(ids or topic))]
 
 
 def take(journal: Journal, ids: Collection[int]) -> list[Message]:

@@ -15,7 +15,7 @@ RESERVE = 500e6  # bytes of disk, below which confirmed samples go early
 
 # The newest block always stays, since the next one's id must exceed it even if the clock is set back.
 _EXPIRED = """
-    SELECT blocks.id, series.id FROM blocks CROSS JOIN series ON series.id = blocks.series
+    SELECT blocks.id, series.id, blocks.first, blocks.last FROM blocks CROSS JOIN series ON series.id = blocks.series
     WHERE blocks.id > ?1 AND blocks.id < min(?2, (SELECT max(id) FROM blocks))
     AND structure IN (SELECT value FROM json_each(?3))
     AND (?4 OR NOT EXISTS (SELECT 1 FROM outbox WHERE block = blocks.id))
@@ -41,7 +41,7 @@ def prune(journal: Journal, structures: Collection[str], retention: Retention, *
         deleted, reached = deleted + len(rows), rows[-1][0]
 
 
-def _delete(journal: Journal, rows: list[tuple[int, int]]) -> None:
+def _delete(journal: Journal, rows: list[tuple[int, int, int, int]]) -> None:
     with journal.transaction():
         journal.execute_many(
             """UPDATE series SET pruned = max(ifnull(pruned, 0), blocks.last),
@@ -53,7 +53,8 @@ def _delete(journal: Journal, rows: list[tuple[int, int]]) -> None:
         journal.execute_many("DELETE FROM blocks WHERE id = ?", (row[:1] for row in rows))
         journal.execute_many("DELETE FROM outbox WHERE block = ?", (row[:1] for row in rows))
         journal.execute_many(
-            """DELETE FROM rollups WHERE series = ?1 AND width = ?2
-               AND start <= (SELECT min(first) FROM blocks WHERE series = ?1) - ?2""",
-            ((series, FINE) for series in {row[1] for row in rows}),
+            """DELETE FROM rollups WHERE series = ?1 AND width = ?4 AND start > ?2 - ?4 AND start <= ?3
+               AND NOT EXISTS (SELECT 1 FROM blocks WHERE series = ?1 AND last >= start AND first < start + ?4
+                               AND first >= start - (SELECT longest FROM series WHERE id = ?1))""",
+            ((*row[1:], FINE) for row in rows),
         )

@@ -41,9 +41,7 @@ class Router:
         self.usual = {mqtt.topic(stream.structure, stream.sensor): stream for stream in streams}
         for topic, sharing in self.routes.items():
             if len(sharing) > 1 and not all(stream.source for stream in sharing):
-                raise InputError(
-                    f"sources: {topic} is a sensor's own topic, so two would read the same values; change it"
-                )
+                raise InputError(f"sources: {topic} is a sensor's usual topic, so two read the same values; change it")
 
     @property
     def subscriptions(self) -> list[str]:
@@ -65,7 +63,9 @@ class Router:
         rejects: Rejects = {}
         with np.errstate(all="ignore"):  # an overflow is found as a value that is not finite
             for message in messages:
-                if message.topic in self.described:
+                if (size := len(message.payload)) > LARGEST_PAYLOAD:
+                    rejects[message] = RejectedError("oversized", f"it has {size:,} bytes; send at most 4 MB")
+                elif message.topic in self.described:
                     self._describe(message, arrivals, rejects)
                 else:
                     self._decode(message, arrivals, rejects)
@@ -96,7 +96,7 @@ class Router:
         found = False
         for stream in streams:
             try:
-                blocks = [checked(block) for block in self._blocks(message, stream) if len(block)]
+                blocks = self._checked_blocks(message, stream)
             except RejectedError as error:
                 if stream.structure in self.structures:
                     rejects[message] = error
@@ -108,10 +108,15 @@ class Router:
         if streams and not found:
             rejects[message] = RejectedError("unmapped", "it holds no samples of any sensor; check the source's paths")
 
+    def _checked_blocks(self, message: Message, stream: Stream) -> list[Block]:
+        try:
+            return [checked(block) for block in self._blocks(message, stream) if len(block)]
+        except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+            # The broker would deliver the message again after every restart, and nothing behind it would be stored.
+            raise RejectedError("malformed", f"its decoder failed with {error!r}; please report this") from error
+
     def _blocks(self, message: Message, stream: Stream) -> list[Block]:
         payload, source = message.payload, stream.source
-        if len(payload) > LARGEST_PAYLOAD:
-            raise RejectedError("oversized", f"it has {len(payload):,} bytes; send at most {LARGEST_PAYLOAD:,}")
         if source is None or source.format == "twin" or source.topic != message.topic:
             return [native.decode(payload)]
         if source.format == "cpsens":

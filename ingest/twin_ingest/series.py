@@ -1,7 +1,7 @@
 """One sensor's rows in the journal."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,9 @@ from twin_ingest.block import SECOND, Block, Stream, joined, ticks
 from twin_ingest.journal import Journal
 from twin_ingest.rollups import Buckets
 
-PAUSE = 60 * SECOND  # samples further apart than this are separate arrivals
 RATE_MEMORY = 30.0  # seconds
 BLOCK_COLUMNS = "blocks.first, rate, scale, offset, times, data"
+_UNSEEN: tuple[Any, ...] = (None, None, None, None, 0, None)
 
 
 def stored_block(stream: Stream, row: Sequence[Any]) -> Block:
@@ -25,17 +25,6 @@ def fading(since: int, now: int) -> float:
     return math.exp(min(0, since - now) / SECOND / RATE_MEMORY)
 
 
-def united(spans: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
-    """The same spans in order, joined where no pause lies between them."""
-    result: list[tuple[int, int]] = []
-    for start, end in sorted(spans):
-        if result and start <= result[-1][1] + PAUSE:
-            result[-1] = (result[-1][0], max(result[-1][1], end))
-        else:
-            result.append((start, end))
-    return result
-
-
 class Series:
     """Valid within one transaction."""
 
@@ -44,12 +33,12 @@ class Series:
         self._load()
 
     def _load(self) -> None:
-        row = self.journal.execute(
+        row: tuple[Any, ...] | None = self.journal.execute(
             "SELECT id, first, last, step, longest, pruned FROM series WHERE structure = ? AND sensor = ?",
             self.stream.structure,
             self.stream.sensor,
         ).fetchone()
-        self.id, self.first, self.last, self.step, self.longest, self.pruned = row or (None, None, None, None, 0, None)
+        self.id, self.first, self.last, self.step, self.longest, self.pruned = row or _UNSEEN
 
     def has_lost(self, start: int, end: int) -> bool:
         """Whether retention may have removed samples of this span."""

@@ -6,7 +6,6 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
-from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -16,7 +15,7 @@ from filelock import Timeout
 from twin_ingest import quarantine
 from twin_ingest.block import Stream
 from twin_ingest.errors import InputError, NoAnswerError
-from twin_ingest.forwarder import ROUND, Forwarder
+from twin_ingest.forwarder import Forwarder
 from twin_ingest.influx import Influx
 from twin_ingest.journal import Journal
 from twin_ingest.monitoring import HEARTBEAT, beat
@@ -27,10 +26,11 @@ from twin_ingest.settings import InfluxDB, Mqtt, Retention
 from twin_ingest.store import Store
 from twin_ingest.subscriber import Subscriber
 
-TICK = 0.5  # seconds
+TICK = 0.25  # seconds between the starts of two rounds
+GLANCE = 0.05  # seconds between two looks at an empty outbox
 LONGEST_RETRY = 5.0  # seconds
 LONGEST_DRAIN = 5.0  # seconds; what is not sent by then waits in the journal
-PRUNE_EVERY, CLAIM_EVERY = 10.0, 60.0  # seconds
+TIDY_EVERY, PRUNE_EVERY, CLAIM_EVERY = 1.0, 10.0, 60.0  # seconds
 
 log = logging.getLogger(__name__)
 
@@ -97,19 +97,21 @@ def sole_ingest(journal: Journal, only: Collection[str] = ()) -> Iterator[None]:
             raise AlreadyRunningError(
                 f"{journal.folder}: another process ingests into it; stop that, or share the structures with --only"
             ) from None
+        except OSError as error:
+            raise InputError(f"{journal.lock_folder}: {error.strerror}; check its permissions and free space") from None
         yield
 
 
 @contextmanager
 def _background(work: Callable[[threading.Event], None], stop: threading.Event) -> Iterator[None]:
     """A thread that is told when to finish. If it fails, the whole process stops, and fails with it."""
-    finish, outcome = threading.Event(), Future[None]()
+    finish, failures = threading.Event(), list[Exception]()
 
     def run() -> None:
         try:
-            outcome.set_result(work(finish))
+            work(finish)
         except Exception as error:  # noqa: BLE001  (raised again below)
-            outcome.set_exception(error)
+            failures.append(error)
             stop.set()
 
     thread = threading.Thread(target=run, daemon=True)
@@ -119,8 +121,8 @@ def _background(work: Callable[[threading.Event], None], stop: threading.Event) 
     finally:
         finish.set()
         thread.join(LONGEST_DRAIN)
-    if outcome.done():
-        outcome.result()
+    if failures:
+        raise failures[0]
 
 
 def _forward(
@@ -136,24 +138,23 @@ def _forward(
         forwarder = Forwarder(journal, Influx(influxdb), streams)
         claimed, reported, pause = -math.inf, 0.0, TICK
         while True:
-            last_round = finish.is_set()
+            last_round, began = finish.is_set(), time.monotonic()
             try:
                 if time.monotonic() > claimed + CLAIM_EVERY:
                     forwarder.claim(retention.influxdb, take_over=take_over)
                     claimed, take_over = time.monotonic(), False
                 sent = forwarder.forward()
                 problems.clear("database")
-                if last_round or time.monotonic() > reported + HEARTBEAT:
+                if (last_round and not sent) or time.monotonic() > reported + HEARTBEAT:
                     forwarder.report(forwarder.structures)
                     reported = time.monotonic()
-                pause = TICK
+                pause = TICK if sent else GLANCE
             except (NoAnswerError, sqlite3.OperationalError) as error:
                 problems.report("database", f"{error}. Samples wait in the journal")
-                claimed, sent, pause = -math.inf, 0, min(2 * pause, LONGEST_RETRY)
+                claimed, sent, pause = -math.inf, 0, min(max(TICK, 2 * pause), LONGEST_RETRY)
             if last_round and not sent:
                 return
-            if sent < ROUND / 4:
-                finish.wait(pause)
+            finish.wait(began + pause - time.monotonic())
 
 
 def _keep_house(
@@ -182,4 +183,4 @@ def _keep_house(
                 problems.clear("housekeeping")
             except sqlite3.OperationalError as error:
                 problems.report("housekeeping", journal.complaint(error))
-            finish.wait(TICK)
+            finish.wait(TIDY_EVERY)

@@ -12,6 +12,9 @@ class Extent:
     latest: datetime
 
 
+Extents = dict[str, dict[str, Extent]]  # by structure and sensor
+
+
 @dataclass(frozen=True)
 class Span:
     """Of an arrival: its first and last sample. Of a gap: the samples on either side."""

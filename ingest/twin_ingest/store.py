@@ -13,10 +13,11 @@ from pathlib import Path
 from twin_ingest.block import SECOND, Stream, moment, nanoseconds, record_blocks
 from twin_ingest.errors import InputError
 from twin_ingest.influx import Influx, UnavailableError
+from twin_ingest.influx_reader import InfluxReader
 from twin_ingest.journal import FILE_NAME, Journal
+from twin_ingest.journal_reader import JournalReader
 from twin_ingest.lines import Point
 from twin_ingest.payloads.checks import RejectedError, checked
-from twin_ingest.readers import InfluxReader, JournalReader
 from twin_ingest.record import Channel, Record
 from twin_ingest.rollups import COARSE, FINE, Buckets, Rollup
 from twin_ingest.settings import InfluxDB
@@ -77,7 +78,8 @@ class Store:
         """At most about `points` intervals for each sensor. The outer two may hold samples from beyond the span."""
         first, last = nanoseconds(start), nanoseconds(end)
         width = max(1, math.ceil((last - first) / points))
-        stored = COARSE if width >= COARSE / 5 else FINE if width >= FINE / 10 else None
+        finest = FINE / (50 if self.is_remote else 10)  # below this, raw samples, which InfluxDB is slow to give
+        stored = COARSE if width >= COARSE / 5 else FINE if width >= finest else None
         width = math.ceil(width / stored) * stored if stored else width
         rollups = {}
         with self._reader() as reader:
@@ -161,4 +163,7 @@ class Store:
             yield self._influx
         else:
             with Journal(self.data_dir, create=False) as journal, journal.transaction(writes=False):
-                yield JournalReader(journal, self._influx)
+                try:
+                    yield JournalReader(journal, self._influx)
+                except sqlite3.DatabaseError as error:
+                    raise InputError(f"{journal.path}: cannot be read ({error}); restore it from a backup") from None

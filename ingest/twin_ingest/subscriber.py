@@ -131,6 +131,6 @@ class Subscriber:
             self.problems.clear("broker")
 
     def _on_message(self, _client: Client, _data: None, message: MQTTMessage) -> None:
-        self._batch.append(Message(message.topic, message.payload, time.time_ns()))
+        self._batch.append(Message(message.topic, bytes(message.payload), time.time_ns()))
         self._receipts.append((message.mid, message.qos))
         self._bytes += len(message.payload)

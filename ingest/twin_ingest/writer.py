@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from twin_ingest.block import FOREVER, SECOND, Block, Times, joined, ticks
 from twin_ingest.rollups import WIDTHS, Buckets
-from twin_ingest.series import PAUSE, RATE_MEMORY, Series, fading
+from twin_ingest.series import RATE_MEMORY, Series, fading
+from twin_ingest.spans import PAUSE
 from twin_ingest.status import Written
 
 LARGEST_BLOCK = 10_000  # samples in one row
@@ -85,7 +86,7 @@ class SeriesWriter(Series):
         steps = np.diff(block.time, prepend=[self.last] if follows else block.time[:0])
         if not steps.size:
             return float(self.step) if self.step else None
-        seen = float(np.sort(steps)[(steps.size - 1) // 2])
+        seen = _median(steps)
         # A few samples move it only a little, so that a gap is not taken for a new rate.
         return min(seen, self.step * 1.25 ** min(steps.size, 20)) if self.step else seen
 
@@ -158,8 +159,13 @@ def _without_pauses(block: Block) -> list[Block]:
     if block.time[-1] - block.time[0] <= PAUSE:
         return [block]
     steps = np.diff(block.time)
-    cuts = np.flatnonzero(steps > max(PAUSE, 10 * np.sort(steps)[(steps.size - 1) // 2])) + 1
+    cuts = np.flatnonzero(steps > np.clip(10.0 * _median(steps), PAUSE, 60 * PAUSE)) + 1
     return [block[first:last] for first, last in pairwise([0, *cuts.tolist(), len(block)])]
+
+
+def _median(steps: Times) -> float:
+    """The lower one, so that of a step and a gap it is the step."""
+    return float(np.sort(steps)[(steps.size - 1) // 2])
 
 
 def _blobs(block: Block) -> tuple[bytes | None, bytes]:

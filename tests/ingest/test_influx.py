@@ -50,8 +50,7 @@ def forward(site, *, retention=None, take_over=False):
     with Journal(site.data_dir) as journal:
         forwarder = Forwarder(journal, Influx(site.influxdb), site.streams)
         forwarder.claim(retention, take_over=take_over)
-        while forwarder.forward():
-            pass
+        forwarder.drain()
 
 
 def pruned(site, retention=AT_ONCE):
@@ -91,6 +90,13 @@ def test_another_machine_reads_the_same_from_influxdb(site, elsewhere):
     assert not elsewhere.data_dir.exists()
 
 
+def test_a_new_cursor_takes_old_arrivals_as_one_span(site, elsewhere):
+    deliver(site, (S1, block(0, [1])), (S1, block(900, [2])))
+    forward(site)
+    site.open_samples().mirror("bridge", [Point("arrivals", START, {"structure": "bridge"}, {"spans": "[]"})])
+    assert [(span.start, span.end) for span in elsewhere.open_samples().changes()[0]] == [(START, at(900))]
+
+
 def test_retention_waits_for_influxdb_and_reading_does_not_notice_it(site):
     store = site.open_samples()
     deliver(site, *[(S1, block(second, [second, -second])) for second in range(0, 100, 20)])
@@ -115,11 +121,7 @@ def test_a_block_that_influxdb_refuses_stays_in_the_journal_and_holds_up_no_othe
     status = site.open_samples().status("bridge")
     assert (status.backlog, "retention policy" in status.problems[0], pruned(site)) == (1, True, 1)
 
-    list(
-        Influx(site.influxdb).query(
-            f'CREATE RETENTION POLICY long ON "{site.influxdb.database}" DURATION INF REPLICATION 1 DEFAULT'
-        )
-    )
+    query(site, f'CREATE RETENTION POLICY long ON "{site.influxdb.database}" DURATION INF REPLICATION 1 DEFAULT')
     with Journal(site.data_dir) as journal:
         assert retry_refused(journal) == 1
     forward(site)

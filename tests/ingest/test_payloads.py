@@ -71,11 +71,11 @@ def test_our_own_format(tmp_path, payload):
         (b'{"time": 12.5, "value": 1}', "time"),
         (b'{"time": 1714521600000, "value": 1}', "time"),
         (b'{"time": "2024-05-01T00:00:00", "value": 1}', "time"),
-        (block(time.time() - T0 + 3 * 3600, [1]), "time"),
+        (block(time.time() - T0 + 3 * 3600, [1]), "future"),
         (block(0, [0] * 200_001), "oversized"),
         (b" " * 4_000_001, "oversized"),
     ],
-    ids=lambda value: str(value)[:60],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_bad_payload_is_quarantined_and_its_neighbours_are_stored(tmp_path, payload, kind):
     site = make_site(tmp_path)
@@ -172,6 +172,14 @@ def test_mistakes_in_the_site_file(tmp_path, tables, complaint):
     assert "hunter2" not in str(caught.value)
 
 
+def test_a_message_from_the_future_is_replayed_only_when_picked_out(tmp_path):
+    site = make_site(tmp_path)
+    deliver(site, (S1, block(time.time() - T0 + 7200, [1])))
+    with Journal(site.data_dir) as journal:
+        router = Router(journal, site.streams, site.mqtt)
+        assert (router.replay()[0], router.replay(topic=S1)[0]) == (0, 1)
+
+
 def test_a_flood_does_not_push_other_topics_out_of_quarantine(tmp_path):
     site = make_site(tmp_path)
     deliver(site, (S1, b"rare"), *[("twin/bridge/flood", b"%1000d" % number) for number in range(500)])
@@ -252,6 +260,7 @@ def test_any_payload_is_stored_or_quarantined(router, message):
     before = quarantine.count(router.journal)
     written = router.accept([Message(topic, payload, time.time_ns())])
     described = router.journal.note(f"metadata {CPSENS}") == payload
+    assert not any("report this" in entry.reason for entry in quarantine.entries(router.journal, most=1))
     assert written.stored or written.duplicates or described or quarantine.count(router.journal) == before + 1
     for (data,) in router.journal.execute("SELECT data FROM blocks ORDER BY id DESC LIMIT 1"):
         assert np.isfinite(np.frombuffer(data)).all()

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from twin.cli.options import AsJson, RecordPath, SitePath, StructureId
+from twin.cli.lifetime import until_signalled
+from twin.cli.options import AsJson, RecordPath, SitePath, StructureId, TimezoneOption
 from twin_ingest.errors import InputError, NoAnswerError
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ quarantine_commands = typer.Typer(help="Messages that could not be stored.", no_
 commands.add_typer(quarantine_commands, name="quarantine")
 
 Only = Annotated[list[str] | None, typer.Option(metavar="STRUCTURE_ID", help="This structure alone; may be repeated.")]
-Start = Annotated[str | None, typer.Option(metavar="TIME", help="The date and time of the first row (ISO 8601; UTC).")]
+Start = Annotated[str | None, typer.Option(metavar="TIME", help="The date and time of the first sample, in ISO 8601.")]
 Ids = Annotated[list[int] | None, typer.Option("--id", help="This message alone; may be repeated.")]
 Topic = Annotated[str | None, typer.Option(help="This topic's messages alone.")]
 
@@ -37,18 +38,10 @@ def ingest(
     ] = False,
 ) -> None:
     """Store what the sensors publish, until stopped."""
-    import logging
-    import signal
-    import threading
-
-    stop = threading.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):  # from a thread, since the handler may interrupt stop.wait()
-        signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
-
+    stop = until_signalled("ingest")
     from twin_ingest.service import serve
 
     site = _site(site_path, only)
-    logging.basicConfig(format="%(asctime)s ingest: %(message)s", level=logging.INFO)
     metrics = (metrics_host, metrics_port) if metrics_port else None
     serve(
         *(site.data_dir, site.streams, site.mqtt, site.influxdb, site.retention, stop),
@@ -64,16 +57,17 @@ def import_records(
     structure_id: StructureId,
     records: Annotated[list[Path], typer.Argument(metavar="RECORD...", help="Tables of time and sensor readings.")],
     start: Start = None,
+    timezone: TimezoneOption = None,
 ) -> None:
     """Load record files into the store. Loading one again changes nothing."""
-    from twin.backfill import import_record, send_on
+    from twin.backfill import RecordFile, import_record, send_on
 
     site = _site(site_path, [structure_id])
     if start and len(records) > 1:
         raise InputError("--start dates one record; import them one at a time")
     conflicts = 0
     for path in records:
-        written = import_record(site, structure_id, path, start)
+        written = import_record(site, structure_id, RecordFile(path, start, timezone))
         conflicts += written.conflicts
         print(f"{path}: {written.stored:,} samples stored, {written.duplicates:,} were there already")
     if waiting := send_on(site, structure_id):
@@ -92,14 +86,16 @@ def replay(
     record: RecordPath,
     speed: Annotated[float, typer.Option(help='How many times its own pace; "inf" sends it at once.')] = 1.0,
     start: Start = None,
+    timezone: TimezoneOption = None,
 ) -> None:
     """Publish a record to the site's broker, as its sensors would. One without dates is dated to end as it is sent."""
-    from twin.backfill import replay_record
+    from twin.backfill import RecordFile, replay_record
 
     if not speed > 0:
         raise InputError("--speed should be above 0")
     site = _site(site_path, [structure_id])
-    print(f"Published {replay_record(site, structure_id, record, start, speed):,} samples to {site.mqtt.address}")
+    samples = replay_record(site, structure_id, RecordFile(record, start, timezone), speed)
+    print(f"Published {samples:,} samples to {site.mqtt.address}")
 
 
 @commands.command()

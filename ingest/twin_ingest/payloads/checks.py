@@ -16,7 +16,7 @@ LARGEST_VALUE = 1e30  # instruments mark an overload with 9.9e37
 EARLIEST = nanoseconds(datetime(2001, 1, 1, tzinfo=UTC))  # a clock that was never set says 1970, 1980 or 2000
 LARGEST_LEAD = 1800 * SECOND  # less than any mistake of time zone
 
-Kind = Literal["malformed", "oversized", "non-finite", "unmapped", "time", "unit", "conflict", "metadata"]
+Kind = Literal["malformed", "oversized", "non-finite", "unmapped", "time", "future", "unit", "conflict", "metadata"]
 Rate = Annotated[float, Field(ge=1e-6, le=2e5)]
 Parsed = TypeVar("Parsed")
 
@@ -94,7 +94,7 @@ def checked(block: Block, *, earliest: int = EARLIEST) -> Block:
         raise RejectedError("time", f"it is dated {moment(block.time[0]):%Y-%m-%d}; set the sensor's clock")
     if block.time[-1] > time.time_ns() + LARGEST_LEAD:
         when = f"{moment(block.time[-1]):%Y-%m-%d %H:%M} UTC"
-        raise RejectedError("time", f"it reaches {when}, which is in the future; check the clock and its time zone")
+        raise RejectedError("future", f"it reaches {when}, which is in the future; check both clocks and time zones")
     return block
 
 

@@ -10,6 +10,8 @@ from twin_ingest.block import SECOND, Block, Stream
 from twin_ingest.payloads.checks import Rate, RejectedError, instant, parsed, regular, scattered
 from twin_ingest.settings import Source
 
+MOST_ITEMS = 20_000
+
 _ANY: TypeAdapter[Any] = TypeAdapter(Any)
 _VALUES: TypeAdapter[list[float]] = TypeAdapter(Annotated[list[float], FailFast()])
 _TIMES: TypeAdapter[list[str | int | float]] = TypeAdapter(Annotated[list[str | int | float], FailFast()])
@@ -44,6 +46,8 @@ def decode(document: Any, stream: Stream, source: Source) -> list[Block]:
     else:
         time_keys, value_keys = str(source.time).split("."), str(source.values).split(".")
         items = [document] if value_keys[0] == "*" or value_keys[0].isdecimal() else find(document, [])
+    if len(items) > MOST_ITEMS:
+        raise RejectedError("oversized", f"it lists {len(items):,} objects; send at most {MOST_ITEMS:,} in a message")
     blocks, all_times, all_values = [], [], []
     for item in items:
         if not _matches(item, source) or not (found := find(item, value_keys)):
