@@ -1,5 +1,7 @@
 """Commands that keep running: demo, run, schedule and dashboard."""
 
+import os
+import threading
 from pathlib import Path
 from typing import Annotated
 
@@ -54,6 +56,8 @@ def schedule(
     site = load_site(site_path)
     compute = site.compute.model_copy(update={"device": device or site.compute.device})
     serve(site.model_copy(update={"compute": compute}), stop)
+    if threading.active_count() > 1:
+        os._exit(0)  # Python would abort if it shut down under a duty that is still inside torch
 
 
 @commands.command()

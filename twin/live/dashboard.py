@@ -21,6 +21,7 @@ FIXED_OPTIONS = (
     "--client.toolbarMode=minimal",
     "--global.developmentMode=false",
     "--logger.hideWelcomeMessage=true",
+    "--logger.level=warning",
     "--runner.magicEnabled=false",
     "--server.enableCORS=true",
     "--server.enableXsrfProtection=true",

@@ -16,9 +16,7 @@ from twin_ingest.store import Store
 
 SCHEMA = Schema(
     "structure_files",
-    (
-        "CREATE TABLE structure_files (structure TEXT, digest TEXT, text TEXT, PRIMARY KEY (structure, digest))",
-    ),
+    ("CREATE TABLE structure_files (structure TEXT, digest TEXT, text TEXT, PRIMARY KEY (structure, digest))",),
 )
 
 

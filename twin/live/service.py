@@ -37,6 +37,11 @@ class Duty:
     pause: float
     fatal: tuple[type[Exception], ...] = ()
 
+    def start(self, stop: threading.Event) -> threading.Thread:
+        thread = threading.Thread(target=self.repeat, args=(stop,), name=self.name, daemon=True)
+        thread.start()
+        return thread
+
     def repeat(self, stop: threading.Event) -> None:
         complaint, logged = "", 0.0
         while not stop.is_set():
@@ -56,9 +61,7 @@ class Duty:
 def serve(site: Site, stop: threading.Event, *, identifier: Identifier = identify_cases) -> None:
     """Identify, judge and pass on results until `stop` is set."""
     with site.open_state() as state, _alone(site), closing(Scheduler(site, state, identifier=identifier)) as scheduler:
-        threads = [threading.Thread(target=d.repeat, args=(stop,), daemon=True) for d in _duties(site, state)]
-        for thread in threads:
-            thread.start()
+        threads = [duty.start(stop) for duty in _duties(site, state)]
         try:
             Duty("identification", scheduler.step, 0.02, fatal=(InputError,)).repeat(stop)
         finally:
@@ -68,7 +71,9 @@ def serve(site: Site, stop: threading.Event, *, identifier: Identifier = identif
                 time.sleep(0.02)
                 scheduler.collect()
             for thread in threads:
-                thread.join(max(1.0, deadline - time.monotonic()))
+                thread.join(max(0.1, deadline - time.monotonic()))
+                if thread.is_alive():
+                    log.warning("%s: did not finish in time, and resumes at the next start", thread.name)
 
 
 def _duties(site: Site, state: State) -> list[Duty]:

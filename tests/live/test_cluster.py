@@ -1,0 +1,58 @@
+import os
+import signal
+from contextlib import contextmanager
+
+import pytest
+from distributed import LocalCluster
+
+from tests.support.servers import free_port
+from tests.support.sites import RATE, make_site, store
+from twin.live.site import load_site
+from twin_ingest.errors import NoAnswerError
+
+FULL = 2 * 10 * RATE
+
+
+@contextmanager
+def cluster_on(port, workers):
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
+    with LocalCluster(n_workers=workers, threads_per_worker=1, scheduler_port=port, **options) as cluster:
+        yield cluster
+
+
+def test_a_worker_killed_in_mid_job_costs_no_result(tmp_path, start_scheduler):
+    port, marker = free_port(), tmp_path / "worker.pid"
+    site = make_site(tmp_path, ["a", "waits"], tables=f'[compute]\ndask = "tcp://127.0.0.1:{port}"')
+    file = tmp_path / "beams" / "waits.toml"
+    file.write_text(f'name = "{marker}"\n{file.read_text()}')
+    site = load_site(site.path)
+    for name in site.structures:
+        store(site, name, 0, 100)
+    with cluster_on(port, 2):
+        scheduler = start_scheduler(site)
+        scheduler.until(lambda: marker.exists() and marker.read_text())
+        os.kill(int(marker.read_text()), signal.SIGKILL)
+        scheduler.drain()
+        scheduler.close()
+    assert scheduler.counts("a") == scheduler.counts("waits") == [FULL] * 10
+    assert len(scheduler.results.stored_after(0)) == 20
+
+
+def test_windows_wait_for_the_cluster_and_a_hung_worker_is_restarted(tmp_path, start_scheduler, monkeypatch):
+    monkeypatch.setattr("twin.live.cluster.CONNECTION_TIMEOUT", 1)
+    monkeypatch.setattr("twin.live.scheduler.ATTEMPTS", 1)
+    port = free_port()
+    site = make_site(tmp_path, ["a", "hangs"], tables=f'[compute]\ndask = "tcp://127.0.0.1:{port}"\ntimeout = "3 s"')
+    store(site, "a", 0, 10)
+    scheduler = start_scheduler(site)
+    with pytest.raises(NoAnswerError, match="windows wait"):
+        scheduler.step()
+    with cluster_on(port, 1):
+        scheduler.drain()
+        store(site, "hangs", 0, 10)
+        scheduler.drain()
+        store(site, "a", 10, 20)
+        scheduler.drain()
+        scheduler.close()
+    assert scheduler.counts("a") == [FULL, FULL]
+    assert scheduler.results.latest("hangs").identification.status == "refused"

@@ -1,0 +1,68 @@
+"""The demo's site, and what happens to its structures."""
+
+import shutil
+import socket
+from pathlib import Path
+
+from twin import examples
+from twin.live.site import Site, load_site
+from twin.live.window import utc
+from twin.simulator import Ambient, Damage, Simulation, Traffic, Weather
+from twin.structure import Structure
+
+WINDOW = 30  # seconds
+USUAL_PORT = 8501
+WEAK_STRUCTURE, WEAK_ZONE, LOSS = "footbridge", 2, 0.3
+LOADS = {
+    "footbridge": (Ambient(level=0.4), Traffic(every=12, speed=6, weight=10e3)),  # small service vehicles
+    "floor": (Ambient(level=0.02), Traffic(every=10, speed=1.2, weight=2e3)),  # book trolleys
+}
+
+_SITE = """\
+name = "Demonstration"
+simulated = true
+structures = ["footbridge.toml", "floor.toml"]
+
+[mqtt]
+embedded = true
+port = {broker}
+
+[schedule]
+every = "{window} s"
+window = "{window} s"
+grace = "10 s"
+
+[dashboard]
+port = {dashboard}
+"""
+
+
+def lay_out_site(folder: Path, port: int | None) -> Site:
+    for example in (examples.FOOTBRIDGE, examples.FLOOR):
+        shutil.copy(example, folder)
+    text = _SITE.format(broker=_free_port(0), dashboard=port or _free_port(USUAL_PORT), window=WINDOW)
+    (folder / "site.toml").write_text(text, "utf-8")
+    return load_site(folder / "site.toml")
+
+
+def simulation_of(structure: Structure, *, origin: float, weakens_at: float) -> Simulation:
+    """Built a little softer than designed, in the weather, with loads that pass. Times are seconds from `origin`."""
+    ambient, traffic = LOADS[structure.id]
+    damage = [Damage(loss=LOSS, zone=WEAK_ZONE, at=weakens_at)] if structure.id == WEAK_STRUCTURE else []
+    return Simulation(
+        structure.with_stiffness(0.96 * structure.member.stiffness),
+        loads=[ambient, traffic],
+        noise=0.01 * ambient.level,
+        damage=damage,
+        weather=Weather(seasonal=4),
+        origin=utc(origin),
+    )
+
+
+def _free_port(wanted: int) -> int:
+    try:
+        listener = socket.create_server(("127.0.0.1", wanted))
+    except OSError:
+        listener = socket.create_server(("127.0.0.1", 0))
+    with listener:
+        return int(listener.getsockname()[1])

@@ -1,0 +1,90 @@
+"""Runs the demo's site as `twin run` would, and says what to look at."""
+
+import socket
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from twin.demo.scene import LOSS, WEAK_STRUCTURE, WEAK_ZONE, WINDOW, lay_out_site
+from twin.demo.sensors import Sensors
+from twin.health.site_health import Health
+from twin.live.dashboard import address_of, check_dashboard
+from twin.live.site import Site
+from twin.live.supervisor import Part, supervise
+from twin_ingest.errors import InputError
+
+
+def run_demo(stop: threading.Event, *, port: int | None = None, folder: Path | None = None, days: int = 21) -> None:
+    with _new_folder(folder) as home:
+        site = lay_out_site(home, port)
+        check_dashboard(site)
+        print(
+            "Starting a SIMULATED footbridge and floor slab. No real structure is shown. Ctrl-C stops it.", flush=True
+        )
+        sensors = Sensors(site, days=days)
+        sensors.store_last_window()
+        parts = [Part(name, str(site.path)) for name in ("ingest", "dashboard")]
+        parts.append(Part("schedule", str(site.path), "--quiet"))
+        threads = [
+            threading.Thread(target=sensors.publish, args=(stop,), daemon=True),
+            threading.Thread(target=_Narrator(site, sensors, stop).tell, daemon=True),
+        ]
+        for thread in threads:
+            thread.start()
+        supervise(parts, stop)
+        for thread in threads:
+            thread.join(2)
+
+
+class _Narrator:
+    def __init__(self, site: Site, sensors: Sensors, stop: threading.Event) -> None:
+        self._site, self._sensors, self._stop = site, sensors, stop
+        self._health = Health(site, site.open_state())
+
+    def tell(self) -> None:
+        dashboard, sensors = self._site.dashboard, self._sensors
+        if self._once(lambda: _listens(dashboard.port)):
+            _say(f"Open {address_of(dashboard)} now. The history fills in as each past window is identified.")
+        sensors.store_past(self._stop)
+        for name in self._site.structures:
+            self._set_baseline(name)
+        if self._once(lambda: time.time() >= sensors.origin + sensors.weakens_at):
+            loss = f"zone {WEAK_ZONE + 1} has lost {LOSS:.0%} of its stiffness"
+            _say(f"{WEAK_STRUCTURE}: {loss}. The twin is not told; it needs three windows of {WINDOW} s to be sure.")
+
+    def _set_baseline(self, name: str) -> None:
+        count, end = len(self._sensors.past), self._sensors.origin + self._sensors.past[-1] + WINDOW
+        if self._once(lambda: self._health.results.series(name, until=end).end.size >= count):
+            self._health.set_baseline(name, "simulated past", end=end)
+            _say(f"{name}: {count} past windows are identified, and are now its baseline.")
+
+    def _once(self, condition: Callable[[], bool]) -> bool:
+        """Wait for a condition; False if the demo is stopped first."""
+        while not (self._stop.is_set() or condition()):
+            self._stop.wait(0.5)
+        return not self._stop.is_set()
+
+
+def _say(sentence: str) -> None:
+    print(sentence, flush=True)
+
+
+def _listens(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def _new_folder(folder: Path | None) -> Iterator[Path]:
+    if folder is None:
+        with TemporaryDirectory(prefix="twin-demo-") as temporary:
+            yield Path(temporary)
+        return
+    try:
+        folder.mkdir(parents=True)
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}; name a new folder") from None
+    yield folder
