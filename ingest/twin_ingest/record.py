@@ -75,7 +75,8 @@ class Record:
 def regular_steps(time: Array) -> Array:
     """The steps between samples that are not gaps."""
     steps = np.diff(time)
-    return steps[steps < 1.75 * np.median(steps)] if steps.size else steps
+    middle = (steps.size - 1) // 2
+    return steps[steps < 1.75 * np.partition(steps, middle)[middle]] if steps.size else steps
 
 
 def split_heading(heading: str) -> tuple[str, str | None]:

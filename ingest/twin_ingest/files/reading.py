@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -21,13 +22,7 @@ _SLACK = 1e-7  # of a window: a sample that rounding put just before a boundary 
 
 def read_record(path: str | Path, *, timezone: str | None = None) -> Record:
     """Read a table or a logger's file. `timezone`, such as "Europe/Oslo", is that of dates that state none."""
-    records, samples = [], 0
-    for piece in read_pieces(path, timezone=timezone):
-        records.append(piece.record)
-        samples += _samples(piece.record)
-        if samples > MOST_SAMPLES * piece.progress:
-            raise InputError(f"{path}: has over 250 million samples; take it window by window, with --every")
-    return _joined(records)
+    return _joined(_within_memory(read_pieces(path, timezone=timezone)))
 
 
 def read_windows(
@@ -55,7 +50,7 @@ def read_windows(
             end = max(end, math.nextafter(earliest, math.inf))
             if end > piece.complete_until:
                 break
-            yield start, _joined([record.between(-math.inf, end) for record in waiting])
+            yield start, _joined(record.between(-math.inf, end) for record in waiting)
             *older, latest = (record.between(end, math.inf) for record in waiting)
             waiting = [*filter(_samples, older), latest]
         if sum(map(_samples, waiting)) > MOST_SAMPLES:
@@ -93,6 +88,16 @@ def _reader(opening: bytes) -> Callable[[Path, str | None], Iterator[Part]]:
     return read_text
 
 
+def _within_memory(pieces: Iterable[Piece]) -> Iterator[Record]:
+    samples = 0
+    for piece in pieces:
+        samples += _samples(piece.record)
+        if samples > MOST_SAMPLES * piece.progress:
+            remedy = "take it window by window, with --every"
+            raise InputError(f"{piece.record.source}: has over 250 million samples; {remedy}")
+        yield piece.record
+
+
 def _then_the_end(pieces: Iterable[Piece]) -> Iterator[Piece]:
     for piece in pieces:
         yield piece
@@ -108,19 +113,20 @@ def _earliest(records: Sequence[Record]) -> float:
     return float(min(firsts, default=math.inf))
 
 
-def _joined(records: list[Record]) -> Record:
-    """Empties `records` as it goes, so that the samples are not held twice. Channels on one clock share its array."""
-    last, pieces = records[-1], dict[str, list[Channel]]()
-    while records:
-        for name, channel in records.pop(0).channels.items():
-            if channel.time.size and name not in last.unreadable:
-                pieces.setdefault(name, []).append(channel)
+def _joined(records: Iterable[Record]) -> Record:
+    """Values go into buffers that grow in place, so they are never held twice. Channels on one clock share it."""
+    times, values, units = defaultdict[str, list[Array]](list), defaultdict[str, bytearray](bytearray), {}
+    for record in records:
+        for name, channel in record.channels.items():
+            if channel.time.size:
+                times[name].append(channel.time)
+                values[name] += np.ascontiguousarray(channel.values).data
+                units[name] = channel.unit
     clocks: dict[tuple[object, ...], Array] = {}
     channels = {}
-    for name in list(pieces):
-        parts = pieces.pop(name)
-        key = tuple((part.time.ctypes.data, part.time.size) for part in parts)
-        if key not in clocks:
-            clocks[key] = np.concatenate([part.time for part in parts])
-        channels[name] = Channel(clocks[key], np.concatenate([part.values for part in parts]), parts[0].unit)
-    return replace(last, channels=channels)
+    for name, parts in times.items():
+        if (key := tuple((part.ctypes.data, part.size) for part in parts)) not in clocks:
+            clocks[key] = np.concatenate(parts)
+        if name not in record.unreadable:
+            channels[name] = Channel(clocks[key], np.frombuffer(values[name]), units[name])
+    return replace(record, channels=channels)

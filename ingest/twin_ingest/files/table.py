@@ -87,4 +87,4 @@ def _joined(cells: Sequence[pl.Series]) -> pl.Series:
 
 
 def _newest_first(part: Part) -> bool:
-    return any(np.median(np.diff(column.time[:100])) < 0 for column in part.columns[:1] if column.time.size > 1)
+    return any(np.mean(np.diff(column.time[:100]) < 0) > 0.5 for column in part.columns[:1] if column.time.size > 1)
