@@ -15,7 +15,7 @@ from twin.cli.fields import (
     require_new_output,
     with_stated_stiffness,
 )
-from twin.cli.options import AsJson, DeviceOption, RecordPath, StructurePath
+from twin.cli.options import AsJson, DeviceOption, RecordPath, StructurePath, TimezoneOption
 from twin_ingest.errors import NoAnswerError
 
 commands = typer.Typer()
@@ -59,6 +59,7 @@ def forces(
     at: AtOption = None,
     out: OutOption = None,
     stiffness: StiffnessOption = None,
+    timezone: TimezoneOption = None,
     device: DeviceOption = "auto",
 ) -> None:
     """Displacement, moments and shears at each time of a record, from the stiffness identified in it."""
@@ -71,7 +72,7 @@ def forces(
     require_new_output(out, structure_path, record_path)
     if stiffness is not None:
         structure = with_stated_stiffness(structure, stiffness)
-    record, identification = read_record(record_path), None
+    record, identification = read_record(record_path, timezone=timezone), None
     if stiffness is None:
         from twin.identification import identify
 

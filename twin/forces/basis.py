@@ -62,7 +62,9 @@ class Basis:
 
 def basis_for(structure: Structure, identified: Identification | None) -> Basis:
     if identified is not None:  # keep only what the member depends on, which can be hashed
-        identified = identified.model_copy(update={"modes": (), "spectrum": None, "reasons": (), "sensors": ()})
+        identified = Identification(
+            status="accepted", stiffness=identified.stiffness, zones=identified.zones, unknowns=identified.unknowns
+        )
     return _cached(structure, identified)
 
 

@@ -1,6 +1,5 @@
 """From a record to fields with their bands, for one structure at one stiffness."""
 
-import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -68,8 +67,10 @@ class ForceEstimator:
     @property
     def relative_std(self) -> float:
         """Of the stiffness. One found from vibration is only as sure as the mass."""
-        found = self.identification and self.identification.stiffness
-        return math.hypot(found.std / found.value, self.structure.member.mass_uncertainty) if found else 0.0
+        found = self.identification
+        if found is None or found.stiffness is None:
+            return 0.0
+        return found.absolute_std(self.structure.member.mass_uncertainty) / found.stiffness.value
 
     def permanent(self, points: ArrayLike | None = None) -> dict[str, Array]:
         """The moments and shears under self-weight."""
@@ -151,8 +152,7 @@ class ForceEstimator:
             return np.full(len(points), self.relative_std)
         zones = self.identification.zones
         within = np.searchsorted([zone.start for zone in zones[1:]], points[:, 0], "right")
-        spread = np.hypot([zone.std / zone.value for zone in zones], self.structure.member.mass_uncertainty)
-        return np.asarray(spread[within].clip(self.relative_std))
+        return np.hypot(np.array([zone.std / zone.value for zone in zones])[within], self.relative_std)
 
 
 def estimate_forces(

@@ -15,7 +15,8 @@ from twin.forces.weighing import Weights, weigh
 from twin_ingest.record import Array
 
 BLOCK = (2.0, 0.5, 32)  # the weights hold for at least so many periods of the first mode, seconds and samples
-SPAN = 200  # blocks at once, which bounds the memory
+SPAN = 2**18  # samples of all traces at once, which bounds the memory
+SPAN_BLOCKS = (16, 200)  # least and most
 MARGIN = 4  # blocks read on either side of a span
 # Variances are widened in the lowest band, where an axle has heavier tails than a Gaussian load, and less in the
 # others, whose errors overlap.
@@ -45,9 +46,10 @@ class Expansion:
 
 def expand(basis: Basis, traces: Sequence[Trace], bands: Bands, *, acceleration: bool) -> Iterator[Expansion]:
     rate, time = 2 * bands.edges[-1], result_times(traces)
-    block = round(max(BLOCK[0] * rate / basis.first, BLOCK[1] * rate, BLOCK[2]))
+    block = round(max(min(rate * max(BLOCK[0] / basis.first, BLOCK[1]), time.size), BLOCK[2]))
+    longest = float(np.clip(SPAN // (block * len(traces)), *SPAN_BLOCKS)) * block / rate
     rows, margin = np.array([basis.rows[trace.sensor.id] for trace in traces]), MARGIN * block / rate
-    for start, end in spans(time, longest=SPAN * block / rate, silence=2 * margin):
+    for start, end in spans(time, longest=longest, silence=2 * margin):
         first, begin, stop, last = np.searchsorted(time, [start - margin, start, end, end + margin])
         if begin == stop:
             continue
@@ -71,7 +73,7 @@ class _Span:
 
     def position(self, positions: Array) -> Amplitudes:
         # Where some sensor needs no integral, the weights already prefer it near an edge.
-        unsure = np.exp(-(self.signals.to_edge**2)) * (0 not in self.orders)
+        unsure = np.exp(-self.signals.to_edge) * (0 not in self.orders)
         amplitudes, covariance = self._estimate(positions, np.ones(len(self.bands.covered)), unsure)
         return self._at_times(amplitudes, covariance, self.bands.covered)
 

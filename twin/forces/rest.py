@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from twin.forces.basis import Basis
-from twin.forces.traces import Mask, Trace
+from twin.forces.traces import Trace
+from twin.screening import Mask
 from twin_ingest.record import Array, Channel
 
-STEPS = 8  # in each average, each of half a period of the first mode
-WINDOW = np.hanning(STEPS + 2)[1:-1]
+PERIODS = 4  # of the first mode, in each average
 
 
 def levels_at_rest(basis: Basis, traces: Sequence[Trace]) -> dict[str, float]:
@@ -17,22 +17,23 @@ def levels_at_rest(basis: Basis, traces: Sequence[Trace]) -> dict[str, float]:
     static = [trace for trace in traces if not trace.order]
     if not any(trace.needs_tare for trace in static):
         return {}
-    step = max(0.5 / basis.first, 0.25 / min(trace.rate for trace in static))
+    step = max(0.5 / basis.first, 1 / min(trace.rate for trace in static))
+    window = np.hanning(max(round(PERIODS / basis.first / step), 2) + 2)[1:-1]
     # Only steps that hold samples are counted, so that a long silence costs no memory.
     clocks = {id(trace.channel.time): trace.channel.time for trace in static}.values()
     numbers = [np.floor(time / step) for time in clocks]
     starts = step * np.unique(np.concatenate([each[np.diff(each, prepend=-np.inf) > 0] for each in numbers]))
-    levels = np.array([_averages(trace.channel, starts) for trace in static])
+    levels = np.array([_averages(trace.channel, starts, window) for trace in static])
     resting = _resting(_sag(basis, static, levels))
     pairs = zip(static, levels, strict=True)
     return {trace.sensor.id: _level(trace, level[resting]) for trace, level in pairs if trace.needs_tare}
 
 
-def _averages(channel: Channel, starts: Array) -> Array:
+def _averages(channel: Channel, starts: Array, window: Array) -> Array:
     """Means under a window that slides by half its length; NaN where samples are missing."""
     bounds = np.r_[0, np.searchsorted(channel.time, starts[1:]), channel.time.size]
     sums = np.r_[0, np.cumsum(channel.values - channel.values[0])][bounds]
-    total, count = (np.convolve(np.diff(each), WINDOW, "valid")[:: STEPS // 2] for each in (sums, bounds))
+    total, count = (np.convolve(np.diff(each), window, "valid")[:: window.size // 2] for each in (sums, bounds))
     return np.asarray(channel.values[0] + total / np.where(count > 0.7 * np.median(count[count > 0]), count, np.nan))
 
 
@@ -43,7 +44,7 @@ def _resting(sag: Array) -> Mask:
         return np.isfinite(sag)
     tolerance = max(5 * np.nanquantile(change, 0.2), 0.01 * (np.nanmax(sag) - np.nanmin(sag)))
     steady = change <= tolerance
-    return np.asarray(steady & (np.abs(sag - np.quantile(sag[steady], 0.1)) <= 2 * tolerance))
+    return np.asarray(steady & (sag <= sag[steady].min() + 2 * tolerance))
 
 
 def _sag(basis: Basis, traces: Sequence[Trace], levels: Array) -> Array:

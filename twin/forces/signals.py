@@ -8,7 +8,8 @@ from scipy import fft
 
 from twin.forces.bands import Bands
 from twin.forces.clock import distance, on_grid
-from twin.forces.traces import Mask, Trace
+from twin.forces.traces import Trace
+from twin.screening import Mask
 from twin_ingest.record import Array
 
 MEDIAN_SQUARE = 0.455  # of a standard normal variable
@@ -108,6 +109,6 @@ def _gaps(
     for n, trace in enumerate(traces):
         if trace.order and (mixed or own[n].any()):  # an integral is wrong for about a period around a gap
             near = np.minimum(distance(periods, periods[own[n]]), to_edge if mixed else np.inf)
-            doubt[n] = np.exp(-(near**2))
+            doubt[n] = np.exp(-2 * near)
     heard = by_block(1.0 * ~silent, block)[:, None]
     return by_block(1.0 * own, block) > 0.5 * heard, with_neighbours(by_block(doubt, block))

@@ -1,6 +1,6 @@
 """The best linear estimate of every shape's amplitude, in each block of time and band of frequency.
 
-The amplitudes have two sources: an unknown load that may be anywhere, and each mode's own ringing. The errors have
+The amplitudes have two sources: an unknown load that may be anywhere, and each shape's own motion. The errors have
 three: white noise, a misfit in proportion to the signal, and drift. The variance of each source is the most likely
 one given the readings, found by multiplicative updates.
 """
@@ -10,14 +10,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from twin.forces.bands import OVERLAP, Bands
-from twin.forces.signals import Signals, with_neighbours
+from twin.forces.signals import Signals, by_block, with_neighbours
 from twin_ingest.record import Array
 
 UPDATES = 8
-RESONANCE = 25.0  # how much more power a mode is first taken to have in its own band than the load alone gives it
+RESONANCE = 25.0  # a mode's first power in its own band, over what the load alone gives it
+LOUDEST = 100.0  # its greatest power, over that; or a mode that the sensors hardly see could explain anything
+UNSEEN = 0.1  # its least power, as a share of what the readings could just detect
+LEAK = 1e-3  # the share of its power that the edge of a record spreads into other bands
 MISFIT = (3e-4, 1.5e-3, 10.0)  # least, first and greatest rms misfit of a sensor, as a share of its signal
-QUIETEST = 0.02  # of the noise read off the spectrum, which an accelerometer's own signal inflates
-UNSEEN = 0.3  # no mode is taken to be quieter than this share of what the readings could just detect
+QUIETEST = 0.02  # of the noise read off a sensor's spectrum, which broadband motion inflates
 INERTIA = 1e-3  # keeps a source that the sensors cannot see at its first value
 ABSENT = 1e30  # the noise of a sensor that takes no part
 
@@ -33,8 +35,8 @@ class Weights:
         """Of the amplitudes' errors, summed over the bands with a factor for each: (block, shape, shape)."""
         blocks, shapes = len(self.gain), self.rows.shape[1]
         prior = self.prior * factors[:, None]
-        explained = (self.rows * prior[:, :, None]).reshape(blocks, -1, shapes)
-        covariance = -explained.mT @ self.gain.reshape(blocks, -1, shapes)
+        explained = (self.rows * -prior[:, :, None]).reshape(blocks, -1, shapes)
+        covariance = explained.mT @ self.gain.reshape(blocks, -1, shapes)
         covariance[:, range(shapes), range(shapes)] += prior.sum(axis=1)
         return covariance
 
@@ -42,71 +44,97 @@ class Weights:
 def weigh(signals: Signals, positions: Array, rows: Array, bands: Bands, hertz: Array) -> Weights:
     """`rows` is what each trace reads of each shape, and `hertz` the frequencies of the shapes that are modes."""
     rows = rows / signals.scale[:, None]
+    traces, shapes = rows.shape
     measured = with_neighbours(positions @ positions.mT / signals.block)  # (block, band, trace, trace)
     power = measured.diagonal(axis1=2, axis2=3)
-    flexibility, ringing = _spectra(bands, hertz, rows.shape[1])
-    sensitivity = (flexibility * (1 + ringing)) @ rows.T**2
-    load = _typical(power + signals.noise, sensitivity, signals)
-    signal = np.maximum(power, load * sensitivity)  # a dead sensor misfits by what it should have read
-    own = load * flexibility * ringing
-    ceiling = 100 * RESONANCE * load * flexibility
-    own[..., hertz.size :] = ceiling[..., hertz.size :] = (power * signals.present) @ _inverse(
-        rows[:, hertz.size :], rows
-    )
+    motion = _Motion(signals, power, rows, bands, hertz)
+    errors = _Errors(signals, np.maximum(power, motion.typical_power))
+    products = (rows[:, None] * rows).reshape(-1, shapes)
 
-    fixed = np.where(signals.present, signals.doubt[:, None] * signal, ABSENT)
-    lowest = (np.arange(len(flexibility)) == 0)[:, None]
-    loudness, misfit, drift = np.ones_like(power[:, :1]), np.full(len(rows), MISFIT[1] ** 2), signals.noise * lowest
-    products = (rows[:, None] * rows).reshape(-1, rows.shape[1])
-    weight = signals.share[:, None]  # a wide band holds more independent samples
-    first_own, unseen = own, UNSEEN / np.sqrt(signals.block * weight)
-    for update in range(UPDATES + 1):
-        prior = own + load * flexibility
-        expected = (prior.reshape(-1, rows.shape[1]) @ products.T).reshape(measured.shape)
-        noise = fixed + loudness * signals.noise + misfit * signal + drift
-        expected[..., range(len(rows)), range(len(rows))] += noise
-        precision = np.linalg.inv(expected)
-        if update == UPDATES:
-            break
-        # The likelihood's slope for each source is what the readings show of it, less what is now expected.
-        both = np.stack([precision @ measured @ precision, precision])
-        by_shape = (both.reshape(-1, len(products)) @ products).reshape(2, *prior.shape).clip(0)
-        by_trace = both.diagonal(axis1=3, axis2=4).clip(0) * weight
-        own = (own * _ratio(own * by_shape, INERTIA)).clip(
-            np.minimum(first_own, unseen / (by_shape[1] + 1e-300)), ceiling
-        )
-        load = load * _ratio(load * (by_shape * flexibility).sum(axis=3, keepdims=True), INERTIA)
-        loudness = (loudness * _ratio((by_trace * signals.noise).sum(axis=2, keepdims=True))).clip(QUIETEST)
-        misfit = (misfit * _ratio((by_trace * signal).sum(axis=(1, 2)))).clip(MISFIT[0] ** 2, MISFIT[2] ** 2)
-        drift = drift * _ratio(by_trace.sum(axis=1))
-    gain = (precision.reshape(-1, len(rows)) @ rows).reshape(*power.shape, -1) * prior[:, :, None]
-    return Weights(gain, prior, rows, np.sqrt(misfit))
+    def precision() -> Array:
+        expected = (motion.variance().reshape(-1, shapes) @ products.T).reshape(measured.shape)
+        expected[..., range(traces), range(traces)] += errors.variance()
+        return np.linalg.inv(expected)
+
+    for _ in range(UPDATES):
+        # The likelihood's slope for a source is what the readings show of it, less what is now expected of it.
+        expected = precision()
+        both = np.stack([expected @ measured @ expected, expected])
+        motion.update((both.reshape(-1, traces**2) @ products).reshape(2, *power.shape[:2], shapes).clip(1e-200))
+        errors.update(both.diagonal(axis1=3, axis2=4).clip(0) * signals.share[:, None])
+    prior = motion.variance()
+    gain = (precision().reshape(-1, traces) @ rows).reshape(*power.shape, shapes) * prior[:, :, None]
+    return Weights(gain, prior, rows, np.sqrt(errors.misfit))
+
+
+class _Motion:
+    """The variance of each amplitude, (block, band, shape). It starts as if the load explained a typical sensor."""
+
+    def __init__(self, signals: Signals, power: Array, rows: Array, bands: Bands, hertz: Array) -> None:
+        self._flexibility, ringing = _spectra(bands, hertz, rows.shape[1])
+        sensitivity = (self._flexibility * (1 + ringing)) @ rows.T**2
+        self._load = _typical_load(power + signals.noise, sensitivity, signals)
+        self.typical_power = self._load * sensitivity
+        self._first, self._most = (self._load * self._flexibility * each for each in (ringing, LOUDEST * RESONANCE))
+        for trace in np.flatnonzero(np.count_nonzero(rows, axis=1) == 1):  # a force sensor reads one shape alone
+            shape = np.argmax(rows[trace] != 0)
+            read = power[..., trace] * signals.present[..., trace] / rows[trace, shape] ** 2
+            self._first[..., shape] = self._most[..., shape] = read
+        self._own = self._first
+        self._detectable = UNSEEN / np.sqrt(signals.block * signals.share[:, None])
+        near_edge = with_neighbours(by_block(1.0 * (signals.to_edge < 1), signals.block)) > 0
+        self._leak = LEAK * near_edge[:, None, None] * (self._load > 0)
+
+    def variance(self) -> Array:
+        variance = self._own + self._load * self._flexibility
+        return np.asarray(variance + self._leak * variance.sum(axis=1, keepdims=True))
+
+    def update(self, evidence: Array) -> None:
+        least = np.minimum(self._first, self._detectable / evidence[1])
+        self._own = np.clip(self._own * _ratio(self._own * evidence, INERTIA), least, self._most)
+        of_load = np.einsum("ejbs,bs->ejb", evidence, self._flexibility)[..., None]
+        self._load = self._load * _ratio(self._load * of_load, INERTIA)
+
+
+class _Errors:
+    """The variance of each reading's error, (block, band, trace). A dead sensor's `signal` is what it should read."""
+
+    def __init__(self, signals: Signals, signal: Array) -> None:
+        self._signal, self._white = signal, signals.noise
+        self._of_gaps = np.where(signals.present, signals.doubt[:, None] * signal, ABSENT)
+        self._loudness = np.ones_like(signal[:, :1])
+        self._drift = signals.noise * (np.arange(len(signals.noise)) == 0)[:, None]
+        self.misfit = np.full(signal.shape[2], MISFIT[1] ** 2)
+
+    def variance(self) -> Array:
+        return np.asarray(self._of_gaps + self._loudness * self._white + self.misfit * self._signal + self._drift)
+
+    def update(self, evidence: Array) -> None:
+        loudness = self._loudness * _ratio((evidence * self._white).sum(axis=2, keepdims=True))
+        usual = np.sort(loudness, axis=0)[len(loudness) // 2].clip(QUIETEST)
+        self._loudness = np.maximum(loudness, usual)  # a block may be noisier than usual, but not quieter
+        misfit = self.misfit * _ratio((evidence * self._signal).sum(axis=(1, 2)))
+        self.misfit = misfit.clip(MISFIT[0] ** 2, MISFIT[2] ** 2)
+        self._drift = self._drift * _ratio(evidence.sum(axis=1))
 
 
 def _spectra(bands: Bands, hertz: Array, shapes: int) -> tuple[Array, Array]:
-    """Each shape's relative variance under the unknown load, and that of its ringing over it: (band, shape)."""
+    """Each shape's relative variance under the unknown load, and its own first variance over that: (band, shape)."""
     low, high, first = bands.edges[:-1, None], bands.edges[1:, None], hertz[hertz > 0][0]
     middle = np.maximum(np.sqrt(low * high), first)
-    rings = hertz <= np.maximum(high * OVERLAP, first)
+    reached = hertz <= np.maximum(high * OVERLAP, first)
     resonates = (hertz >= low / OVERLAP) & (hertz <= high * OVERLAP)
-    known = ((0, 0), (0, shapes - hertz.size))
-    return np.pad((middle / np.maximum(hertz, middle)) ** 4, known), np.pad(
-        np.where(resonates, RESONANCE, rings), known
-    )
+    spectra = (middle / np.maximum(hertz, middle)) ** 4, np.where(resonates, RESONANCE, reached)
+    flexibility, ringing = np.pad(spectra, ((0, 0), (0, 0), (0, shapes - hertz.size)))
+    return flexibility, ringing
 
 
-def _typical(power: Array, sensitivity: Array, signals: Signals) -> Array:
+def _typical_load(power: Array, sensitivity: Array, signals: Signals) -> Array:
     """The median, over the sensors of motion that are present, of the load that would explain each one's power."""
     counted = signals.present & (sensitivity > 1e-9 * sensitivity.max(axis=1, keepdims=True))
-    loads = np.sort(np.where(counted, power / sensitivity.clip(1e-300), np.inf))
+    loads = np.sort(np.where(counted, power / sensitivity.clip(1e-200), np.inf))
     median = np.take_along_axis(loads, counted.sum(axis=2, keepdims=True) // 2, axis=2)
     return np.where(np.isfinite(median), median, 0.0)
-
-
-def _inverse(loaded: Array, rows: Array) -> Array:
-    """The variance of each known load for a unit of power in each trace: (trace, load)."""
-    reads_it = (loaded != 0) & (np.count_nonzero(rows, axis=1) == 1)[:, None]
-    return np.asarray(reads_it / np.where(reads_it, loaded, 1.0) ** 2)
 
 
 def _ratio(shown_and_expected: Array, inertia: float = 1e-20) -> Array:

@@ -1,0 +1,70 @@
+"""Faults that show in the samples themselves. Each function marks samples; none is ever replaced."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from twin_ingest.record import Array, Channel
+
+Mask = NDArray[np.bool_]
+
+LEAP = 8  # times the usual change from one sample to the next, or the resolution
+GROUP = 32  # samples that share a usual change
+WIDEST_SPIKE = 3  # samples
+
+
+def spikes(channel: Channel) -> Mask:
+    """Samples, alone or in twos and threes, that leap out of the signal and fall back.
+
+    A blow or a step is no spike: the signal rings after the one and stays after the other.
+    """
+    values, marked = channel.values, np.zeros(channel.values.size, bool)
+    if values.size <= 2 * WIDEST_SPIKE:
+        return marked
+    changes = np.abs(np.diff(values))
+    groups = np.sort(np.pad(changes, (0, -values.size % GROUP + 1), "symmetric").reshape(-1, GROUP))
+    usual = np.pad(groups[:, 3 * GROUP // 4].clip(_resolution(changes)), 1, "edge")
+    before, after = usual[:-2], usual[2:]
+    threshold = LEAP * np.maximum(usual[1:-1], np.maximum(before, after))
+    suspect = np.flatnonzero((groups[:, -1] > threshold / 2) & (after < 4 * before))
+    at = np.unique((GROUP * suspect[:, None] + np.arange(-WIDEST_SPIKE, GROUP + WIDEST_SPIKE)).clip(0, values.size - 1))
+    around = np.abs(at[:, None] + np.arange(-WIDEST_SPIKE, WIDEST_SPIKE + 1))
+    around = np.minimum(around, 2 * values.size - 2 - around)
+    leaps = np.abs(values[at] - np.median(values[around], axis=1)) > threshold[at // GROUP]
+    steps = np.abs(np.diff(channel.time[around]))
+    gaps = steps > 2.5 * steps.min(axis=1, keepdims=True)
+    marked[at] = leaps & ~(gaps[:, :WIDEST_SPIKE].any(axis=1) & gaps[:, WIDEST_SPIKE:].any(axis=1))
+    return marked
+
+
+def stuck(channel: Channel, others: Iterable[Channel], *, period: float) -> Mask:
+    """Runs of equal samples, as from a dead, frozen or saturated sensor.
+
+    A run is spared if chance or a coarse resolution explains it, or if all `others` stand as still for a `period` or more.
+    """
+    time, changes = channel.time, np.abs(np.diff(channel.values))
+    repeats = changes == 0
+    if repeats.all() or not repeats.any():
+        return np.full(time.size, repeats.all())
+    first, last = np.flatnonzero(np.diff(repeats, prepend=False, append=False)).reshape(-1, 2).T
+    around = np.r_[0, changes, 0]
+    chance = max(np.count_nonzero(last - first == 1), 1) / time.size  # that a sample repeats the last
+    unlikely = (last - first >= 2) & (time.size * chance ** (last - first) < 0.05)
+    abrupt = unlikely & (np.maximum(around[first], around[last + 1]) > LEAP * _resolution(changes))
+    first, last = first[abrupt], last[abrupt]
+    unexplained = time[last] - time[first] < period
+    for other in others if first.size else ():
+        moves = other.time[1:][np.diff(other.values) != 0]
+        unexplained |= np.searchsorted(moves, time[last]) > np.searchsorted(moves, time[first + 1])
+    marks = np.zeros(time.size + 1, int)
+    marks[first[unexplained]] += 1
+    marks[last[unexplained] + 1] -= 1
+    return np.cumsum(marks[:-1]) > 0
+
+
+def _resolution(changes: Array) -> float:
+    """The smallest change, or nothing for a channel that hardly ever changes."""
+    sample = changes[:: changes.size // 8192 + 1]
+    moved = sample[sample > 0] if sample.all() else changes[changes > 0]
+    return float(moved.min()) if moved.size > LEAP else 0.0
