@@ -41,14 +41,15 @@ class RecordFile:
 
 
 def import_record(site: Site, structure_id: str, file: RecordFile) -> Written:
-    """Reads the file twice, piece by piece, so that one of any size is checked before any of it is stored."""
+    """Piece by piece and in several passes, so that a file of any size is checked before any of it is stored."""
     store = site.open_samples()
     if site.influxdb and store.is_remote and (site.influxdb.remote_ingest or store.status(structure_id).journal_id):
         raise InputError(f"{site.path}: another machine ingests {structure_id}; import there, or use `twin replay`")
     first, _ = _span(site.structure(structure_id), file.pieces(), file.path)
-    return sum(
-        (store.write(structure_id, _dated(piece, first, file.stated_start)) for piece in file.pieces()), Written()
-    )
+    start = file.stated_start
+    for piece in file.pieces():
+        store.checked_blocks(structure_id, _dated(piece, first, start))
+    return sum((store.write(structure_id, _dated(piece, first, start)) for piece in file.pieces()), Written())
 
 
 def send_on(site: Site, structure_id: str) -> str | None:

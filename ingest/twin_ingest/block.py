@@ -29,7 +29,8 @@ def moment(time: int) -> datetime:
 
 
 def ticks(start: int, rate: float, count: int) -> Times:
-    return np.int64(start) + _offsets(rate, count)
+    times: Times = start + _offsets(rate, count)
+    return times
 
 
 @lru_cache(maxsize=32)

@@ -10,7 +10,7 @@ from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
-from twin_ingest.block import SECOND, Stream, moment, nanoseconds, record_blocks
+from twin_ingest.block import SECOND, Block, Stream, moment, nanoseconds, record_blocks
 from twin_ingest.errors import InputError
 from twin_ingest.influx import Influx, UnavailableError
 from twin_ingest.influx_reader import InfluxReader
@@ -135,14 +135,17 @@ class Store:
             raise UnavailableError(f"InfluxDB does not yet hold this site's {structure}; see `twin status`")
         self._influx.influx.write_points(points)
 
-    def write(self, structure: str, record: Record) -> Written:
-        """Add a dated record to the journal, as if its sensors had published it. Writing it again changes nothing."""
-        blocks = record_blocks(record, self.streams.get(structure, ()))
+    def checked_blocks(self, structure: str, record: Record) -> dict[Stream, Block]:
+        """What `write` would store, or the `InputError` that it would raise."""
         try:
-            blocks = {stream: checked(block, earliest=0) for stream, block in blocks.items()}
+            blocks = record_blocks(record, self.streams.get(structure, ()))
+            return {stream: checked(block, earliest=0) for stream, block in blocks.items()}
         except RejectedError as error:
             raise InputError(f"{record.source}: {error}") from None
-        written = Written()
+
+    def write(self, structure: str, record: Record) -> Written:
+        """Add a dated record to the journal, as if its sensors had published it. Writing it again changes nothing."""
+        blocks, written = self.checked_blocks(structure, record), Written()
         with Journal(self.data_dir) as journal:
             try:
                 for stream, block in blocks.items():

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import threading
+from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
 import pytest
@@ -142,6 +143,9 @@ def test_import_refuses_what_it_cannot_place(tmp_path, record):
     site = make_site(tmp_path)
     with pytest.raises(InputError, match="--start"):
         twin("import", site.path, "bridge", record)
+    with pytest.raises(InputError, match="future"):
+        twin("import", site.path, "bridge", record, "--start", datetime.now(UTC) + timedelta(hours=2))
+    assert stored(site) == ([], [])
     twin("import", site.path, "bridge", record, "--start", START)
     with pytest.raises(InputError, match="other values"):
         twin("import", site.path, "bridge", record, "--start", at(1))
