@@ -1,12 +1,12 @@
 """The end of a record on an even clock, as vibration about each sensor's latest level."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from twin.forces.clock import on_grid
+from twin.forces.clock import distance, resampled
 from twin.forces.traces import Trace
 from twin.structure import Sensor
 from twin_ingest.errors import NoAnswerError
@@ -67,6 +67,10 @@ def latest_level(time: Array, values: Array, period: float) -> Array:
 
 
 def readings_at(trace: Trace, time: Array) -> Array:
-    """A sensor's readings at other times, and NaN in its gaps and after its end."""
-    values, missing = on_grid(replace(trace, sensor=trace.sensor.model_copy(update={"measures": "displacement"})), time)
-    return np.where(missing | (time > trace.channel.time[-1] + 0.05 / trace.rate), np.nan, values)
+    """A sensor's readings at other times, and NaN in its gaps and beyond its ends."""
+    step = 1 / trace.rate
+    near = trace.channel.between(time[0] - 4 * step, time[-1] + 4 * step)
+    if near.time.size < 2:
+        return np.full(time.size, np.nan)
+    sampled = (distance(time, near.time) < 0.75 * step) & (np.abs(time.clip(*near.time[[0, -1]]) - time) < 0.05 * step)
+    return np.where(sampled, resampled(near.time, near.values, time, step), np.nan)

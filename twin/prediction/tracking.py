@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import uniform_filter1d
 
 from twin.prediction.smoother import (
     Complex,
@@ -24,6 +25,7 @@ QUIETEST = 1e-4  # a sensor's noise, as a share of its signal
 STIFFEST = 1e11  # a mode's own equation outweighs its sensors by no more, or rounding would spoil the fit
 SHOWN = 5.0  # times its error, for a mode's motion to tell its frequency
 FARTHEST_TUNING = 1.6
+CALM, CALM_STEPS = 4.0, 100  # times the load's share of a mode's power in calm stretches of so many steps
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +115,7 @@ def track(tail: Tail, rows: Array, omega: Array, damping: Array, tunable: NDArra
         haste = np.where(change * last > 0, np.minimum(2 * haste, 16), np.maximum(haste / 4, 1))
         variances, last = variances * np.exp(np.clip(haste * change, -4, 4)), change
         start = np.abs(amplitudes(exponents, *found.path[0, :2])) ** 2
-        exponents = np.where(tunable, _tuned(exponents, stated, found, load), exponents)
+        exponents = np.where(tunable, _tuned(exponents, stated, found, load, sensors), exponents)
     direct = rows * ((tail.orders == 0) / np.sqrt(variances[:sensors]))[:, None]
     unsmoothed = found.path[0, 1:-1] + _restored(found, direct)
     return Track(exponents, tail.step, found.path[0], found.end_spread, load, variances[:sensors], unsmoothed)
@@ -149,13 +151,19 @@ def _precision(seen: NDArray[np.bool_], variances: Array, start: Array) -> Array
     return precision
 
 
-def _tuned(exponents: Complex, stated: Complex, found: Smoothed, load: Array) -> Complex:
+def _tuned(exponents: Complex, stated: Complex, found: Smoothed, load: Array, sensors: int) -> Complex:
     """Each clear mode's frequency from the curvature of its path, and its damping from its balance of energy."""
-    before, now, after = found.path[0, :-2], found.path[0, 1:-1], found.path[0, 2:]
+    pushes, swings = (
+        np.abs(uniform_filter1d(series**2, CALM_STEPS, axis=0)) + 1e-300
+        for series in (found.misfit[0, :, sensors : sensors + load.size], found.path[0, 1:-1])
+    )
+    driven = pushes / swings  # while a blow or a lorry drives a mode, its path tells nothing
+    weights = np.minimum(1, CALM * np.quantile(driven, 0.1, axis=0) / driven) ** 2
+    before, now, after = (np.sqrt(weights) * found.path[0, lag : lag + len(pushes)] for lag in range(3))
     regressors = np.stack([now, after - before], axis=-1).swapaxes(0, 1)
     cosine, fading = (np.linalg.pinv(regressors) @ (after + before).T[..., None])[..., 0].T
     angle = np.arccos(np.clip(cosine / (2 * np.sqrt(np.maximum(1 - fading**2, 0.1))), -0.97, 1))
     angle = np.clip(angle, stated.imag / FARTHEST_TUNING, stated.imag * FARTHEST_TUNING)
-    power = np.mean(now**2, axis=0)
-    decay = np.clip(load / (4 * np.sin(angle) ** 2 * power + 1e-300) - fading, 1e-4 * angle, 0.3 * angle)
+    power, fed = np.mean(now**2, axis=0), load * np.mean(weights * pushes, axis=0) / pushes.mean(axis=0)
+    decay = np.clip(fed / (4 * np.sin(angle) ** 2 * power + 1e-300) - fading, 1e-4 * angle, 0.3 * angle)
     return np.where(power > SHOWN**2 * np.mean(found.path[1:] ** 2, axis=(0, 1)), -decay + 1j * angle, exponents)
