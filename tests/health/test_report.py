@@ -14,6 +14,7 @@ from tests.support.watched import Watched
 from twin.cli.main import app
 from twin.health.series import DAY
 from twin.report import report
+from twin.result import Identification
 from twin.simulator import Traffic
 from twin_ingest.errors import InputError, NoAnswerError
 
@@ -95,3 +96,40 @@ def test_an_empty_period_says_so_and_a_reversed_one_is_refused(span):
     assert "No window of this period gave a stiffness." in page
     with pytest.raises(InputError, match="correct its dates"):
         report(span.health, "span", start=END, end=START)
+
+
+@pytest.mark.parametrize("table", ["plate", "membrane", "beam"])
+def test_every_member_is_tallied_and_reported_from_accelerometers(tmp_path, table):
+    span = Watched(tmp_path, every=600)
+    (tmp_path / "span.toml").write_text(other_member(table))
+    span.restart()
+    span.write(span.simulate(START, 60)[1])
+    span.add_result(START + 600, Identification(status="refused"))
+    span.tally()
+    written = report(span.health, "span", start=START, end=START + 600)
+    peaks = {row["Quantity"]: row for row in csv.DictReader(written.tables["peaks"].decode("utf-8-sig").splitlines())}
+    assert len(peaks) == {"plate": 7, "membrane": 2, "beam": 4}[table]
+    assert 0 < abs(float(peaks["Deflection"]["Largest in SI"])) < 0.002
+    for caveat in ("standing and slow loads are not included", "the design value was used"):
+        assert caveat in written.html.decode()
+    if table == "beam":  # two equal spans: wL²/8 over the inner support
+        assert float(peaks["Moment"]["Largest in SI"]) == pytest.approx(-500 * 9.81 * 4**2 / 8, rel=0.1)
+
+
+def other_member(table):
+    size = 'length_x = "8 m"\nlength_y = "6 m"\nmass_per_area = "500 kg/m^2"\n'
+    edges = ", ".join(f'{edge} = "pinned"' for edge in ("x_min", "x_max", "y_min", "y_max"))
+    supports = ", ".join(f'{{ x = "{x} m", kind = "pinned" }}' for x in (0, 4, 8))
+    detail = '[[details]]\nid = "joint"\nx = "4 m"\ny = "3 m"\ncategory = "71 MPa"\nsection_modulus = "1e-4 m^3/m"\n'
+    member = {
+        "plate": f'{size}D = "1e7 N*m"\npoisson_ratio = 0.2\nedges = {{ {edges} }}\n{detail}direction = "y"\n',
+        "membrane": f'{size}tension = "500 kN/m"\n',
+        "beam": f'length = "8 m"\nEI = "1e6 N*m^2"\nmass_per_length = "500 kg/m"\nsupports = [{supports}]\n',
+    }[table]
+    places = [
+        f'x = "{x} m"\n' + f'y = "{y} m"\n' * (table != "beam") for x, y in ((1.5, 2), (3, 4), (5, 1.5), (6.5, 3.5))
+    ]
+    sensors = [
+        f'[[sensors]]\nid = "a{n}"\nmeasures = "acceleration"\nunit = "g"\n{place}' for n, place in enumerate(places)
+    ]
+    return f'id = "span"\n[{table}]\n{member}' + "".join(sensors)

@@ -88,10 +88,10 @@ def list_baselines(site: SitePath, structure_id: StructureId, as_json: AsJson = 
 def alarms(
     site: SitePath,
     structure_id: Annotated[str | None, typer.Argument(help="One structure; by default all.")] = None,
-    everything: Annotated[bool, typer.Option("--all", help="Also those that ended and were acknowledged.")] = False,
+    everything: Annotated[bool, typer.Option("--all", help="Also those that are over.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """List the alarms that stand or are not acknowledged."""
+    """List the alarms that stand, and the structural ones that nobody has acknowledged."""
     from twin.health.wording import shown_time
 
     with _health(site) as health:

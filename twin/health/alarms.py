@@ -51,8 +51,9 @@ class Alarms:
         return self._select(f"structure = ? AND {period}", structure, end, start)
 
     def pending(self) -> list[Alarm]:
-        """The fleet's alarms that stand, or that nobody has acknowledged."""
-        return self._select("end IS NULL OR acknowledged_at IS NULL")
+        """The fleet's alarms that stand, and the structural ones that have ended unacknowledged."""
+        found = self._select("end IS NULL OR acknowledged_at IS NULL")
+        return [alarm for alarm in found if alarm.end is None or alarm.structural]
 
     def standing(self, structure: str | None = None) -> list[Alarm]:
         return self._select("end IS NULL AND structure = ?", structure) if structure else self._select("end IS NULL")

@@ -8,6 +8,7 @@ from twin.health.baselines import judged_series
 from twin.health.fatigue import Cycles, miner_sum, stress_spectrum
 from twin.health.reference import Reference, compare
 from twin.health.series import DAY
+from twin.health.tallies import Tally
 from twin.live import results
 from twin.structure import Detail
 from twin_ingest.record import Array
@@ -36,6 +37,7 @@ class Fatigue:
     counts: Array
     damage: float  # Miner's sum over the time counted
     counted: float  # seconds
+    notes: tuple[str, ...]  # what the stresses leave out
 
     @property
     def damage_per_year(self) -> float | None:
@@ -60,8 +62,9 @@ def history(
     return History(*(column[series.time > after] for column in columns))
 
 
-def fatigue(detail: Detail, cycles: Cycles | None, counted: float) -> Fatigue:
+def fatigue(detail: Detail, tally: Tally) -> Fatigue:
+    cycles = tally.cycles.get(detail.id)
     ranges, counts = stress_spectrum(cycles or Cycles(closed={}, residue=[]))
     ranges = ranges * detail.stress_factor
     damage = miner_sum(ranges, counts, category=detail.category)
-    return Fatigue(detail, ranges, counts, damage, counted if cycles else 0.0)
+    return Fatigue(detail, ranges, counts, damage, tally.counted if cycles else 0.0, tuple(tally.notes))

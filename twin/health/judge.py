@@ -1,4 +1,4 @@
-"""Alarms that follow from stored results: changes of stiffness, faulty sensors and refusals."""
+"""Alarms that follow from stored results: above all, changes of stiffness."""
 
 import math
 from dataclasses import replace
@@ -12,23 +12,16 @@ from twin.health.changes import Change, find_changes
 from twin.health.readouts import Readouts
 from twin.health.reference import Comparison, Reference, compare
 from twin.health.series import Series
+from twin.health.troubles import trouble_alarms
 from twin.health.wording import RELATIVE
 from twin.live import results
-from twin.live.results import Results, StoredResult
+from twin.live.results import Results
 from twin.live.site import Site
 from twin.live.state import State
 from twin.structure import Structure
 
 SPARE_RESULTS = 20  # read beyond a reference's memory, for medians that reach back over a gap
-FAULTS = {
-    "dead": "shows no signal",
-    "spikes": "has spikes",
-    "clipped": "is clipped",
-    "inverted": "has the wrong sign",
-    "scale": "has the wrong scale",
-    "clock": "has a wrong clock",
-    "unrelated": "does not move with the structure",
-}
+SPARE_REQUESTS = 5  # windows on demand that may lie among the last scheduled ones
 
 
 class Judge:
@@ -39,12 +32,14 @@ class Judge:
 
     def judge(self, structure: Structure, since: float) -> None:
         """Take in the results whose windows end at or after `since`. Doing so twice changes nothing."""
-        recent = self._results.history(structure.id, last=self._settings.refusals + SPARE_RESULTS // 4)
+        recent = self._results.history(structure.id, last=self._settings.refusals + SPARE_REQUESTS)
         if not recent:
             return
         baseline = self._baselines.current(structure.id)
-        self._alarms.save(self._instruments(structure, recent, baseline))
-        if baseline and baseline.fits(structure):
+        outdated = baseline is not None and not baseline.fits(structure)
+        standing = self._alarms.standing(structure.id)
+        self._alarms.save(trouble_alarms(recent, standing, in_a_row=self._settings.refusals, outdated=outdated))
+        if baseline and not outdated:
             self._stiffness(structure, baseline, since)
 
     def end_changes(self, structure: Structure) -> None:
@@ -110,43 +105,6 @@ class Judge:
         troubles = [alarm.title for alarm in self._alarms.standing(structure.id) if not alarm.structural]
         instruments = f"Instrument alarms stand too: {'; '.join(troubles)}." if troubles else "No sensor is in alarm."
         return f"{_weather(reference, series)} {instruments} Added mass reads as lost stiffness."
-
-    def _instruments(self, structure: Structure, recent: list[StoredResult], baseline: Baseline | None) -> list[Alarm]:
-        """Raised when each of the last few scheduled windows shows the trouble, and ended when none does."""
-        scheduled = [result for result in recent if result.window.trigger == "schedule"][-self._settings.refusals :]
-        each = [_troubles(result) for result in scheduled]
-        lasting = {key: alarm for key, alarm in each[-1].items() if all(key in one for one in each)} if each else {}
-        raised = lasting if len(each) == self._settings.refusals else {}
-        seen = {key for one in each for key in one}
-        now = recent[-1].window.end
-        if baseline and not baseline.fits(structure):
-            context = "The member has changed in the structure file, so stiffness is not judged. Set a new baseline."
-            raised["baseline", ""] = Alarm(structure.id, "baseline", "", now, "The baseline is out of date", context)
-        standing = {
-            (alarm.kind, alarm.subject): alarm
-            for alarm in self._alarms.standing(structure.id)
-            if alarm.kind in ("faulty", "refusals", "baseline")
-        }
-        ended = [replace(alarm, end=now) for key, alarm in standing.items() if key not in seen and key not in raised]
-        return ended + [alarm for key, alarm in raised.items() if key not in standing]
-
-
-def _troubles(result: StoredResult) -> dict[tuple[Kind, str], Alarm]:
-    found, window = result.identification, result.window
-    titles: dict[tuple[Kind, str], str] = {
-        ("faulty", sensor.id): f"Sensor {sensor.id} {FAULTS.get(sensor.fault, 'is faulty')}"
-        for sensor in found.sensors
-        if sensor.fault != "missing"  # that is the silence alarm's
-    }
-    if found.status == "refused":
-        titles["refusals", ""] = "Window after window gives no stiffness"
-    context = " ".join(found.reasons)
-    return {
-        key: Alarm(
-            window.structure, *key, window.end, title, context, samples_from=window.start, samples_until=window.end
-        )
-        for key, title in titles.items()
-    }
 
 
 def _title(structure: Structure, zone: int | None, change: Change) -> str:

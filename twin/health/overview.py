@@ -12,7 +12,7 @@ from twin.health.baselines import Baseline, Baselines
 from twin.health.condition import Condition, instrument_state, structural_state
 from twin.health.readouts import Readouts
 from twin.health.silence import silent_sensors
-from twin.health.wording import shown_time
+from twin.health.wording import RELATIVE, shown, shown_time
 from twin.live.results import Results, StoredResult
 from twin.live.site import Site
 from twin.live.state import State
@@ -92,7 +92,11 @@ class Overview:
         silent = silent_sensors(structure, extents, now=self._now, silence=self._site.alarms.silence)
         if self._overdue(structure, time) or moving <= silent.keys():
             return f"Stiffness was last judged at {shown_time(time)}"
-        return "Too few recent results have a temperature" if change is None else None
+        if change is None:
+            return "Too few recent results have a temperature"
+        if abs(change) > self._site.alarms.stiffness_change:
+            return f"A change of {shown(change, RELATIVE)} has not yet lasted, or is within the doubt of this weather"
+        return None
 
     def _silence(self, structure: Structure, extents: Mapping[str, Extent]) -> str | None:
         silent = silent_sensors(structure, extents, now=self._now, silence=self._site.alarms.silence)

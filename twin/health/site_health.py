@@ -63,7 +63,7 @@ class Health:
 
     def fatigue(self, structure_id: str, *, start: float = -math.inf, end: float = math.inf) -> list[Fatigue]:
         tally, details = self.tally(structure_id, start=start, end=end), self.site.structure(structure_id).details
-        return [fatigue(detail, tally.cycles.get(detail.id), tally.counted) for detail in details]
+        return [fatigue(detail, tally) for detail in details]
 
     def frozen_samples(self, alarm: Alarm) -> Record:
         """The raw samples that were kept with an alarm; no channels if it has none."""

@@ -17,7 +17,7 @@ from twin_ingest.record import Array, Record
 from twin_ingest.status import Extent
 from twin_ingest.store import Store
 
-LONGEST_STRETCH = 60.0  # seconds; older samples are checked when they are tallied
+FIRST_STRETCH, LONGEST_STRETCH = 60.0, 600.0  # seconds; older samples are checked when they are tallied
 LAGGARD = 2.0  # seconds that the check waits for a sensor behind the others
 
 
@@ -52,7 +52,8 @@ class Watch:
         end = min(time for time in latest.values() if time >= max(latest.values()) - LAGGARD) + 1e-5
         if end <= watched.until:
             return []
-        start, watched.until = max(watched.until, end - LONGEST_STRETCH), end
+        start = max(watched.until, end - (LONGEST_STRETCH if watched.gauge else FIRST_STRETCH))
+        watched.until = end
         gauge = self._gauges.latest(structure)
         read = partial(self._samples.window, structure.id, end=utc(end), sensors=latest)
         if watched.gauge is not gauge:

@@ -52,7 +52,7 @@ def gather(health: Health, structure_id: str, start: float, end: float) -> Facts
         history=health.history(structure_id, start=start, end=end),
         zones=health.zones(structure_id, start=start, end=end),
         tally=tally,
-        fatigue=[fatigue(detail, tally.cycles.get(detail.id), tally.counted) for detail in structure.details],
+        fatigue=[fatigue(detail, tally) for detail in structure.details],
         alarms=health.alarms.history(structure_id, start=start, end=end)[::-1],
     )
 

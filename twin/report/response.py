@@ -91,4 +91,4 @@ def fatigue(facts: Facts) -> Section | None:
         "Rainflow cycles of 1 MPa and more, on the EN 1993-1-9 curves. The sums cover this period's samples alone: "
         "add the damage of earlier years and of the times without data."
     )
-    return Section("Fatigue", text, plots, tables)
+    return Section("Fatigue", text, plots, tables, facts.tally.notes)

@@ -25,7 +25,7 @@ def headlines(facts: Facts) -> list[Headline]:
         Headline("Availability", f"{answered / max(due, 1):.1%}", "of scheduled windows", answered < 0.8 * due),
         Headline(f"Change of {name}", "Unknown", "no baseline or results", warning=True)
         if change is None
-        else Headline(f"Change of {name}", shown(change, RELATIVE), "latest, corrected", abs(change) > (limit or 0)),
+        else Headline(f"Change of {name}", shown(change, RELATIVE), "from the baseline", abs(change) > (limit or 0)),
     ]
     for label, structural in (("Structural alarms", True), ("Instrument alarms", False)):
         alarms = [alarm for alarm in facts.alarms if alarm.structural == structural]
@@ -72,7 +72,8 @@ def _stiffness(facts: Facts) -> Section:
     )
     if facts.baseline is None:
         return Section("Stiffness", f"{text} No baseline applies, so no change is judged.", plots, [table])
-    plots.append(("Change against the baseline, at equal temperature", figures.change_figure(facts)))
+    correction = "at equal temperature" if facts.baseline.overall.thermal else "not corrected for temperature"
+    plots.append((f"Change against the baseline, {correction}", figures.change_figure(facts)))
     return Section("Stiffness", text, plots, [table])
 
 
@@ -89,7 +90,7 @@ def _zones(facts: Facts) -> Section | None:
         *(Column("Zone"), Column("Place"), Column("Median EI", beam.stiffness_unit)),
         *(Column("Latest change", RELATIVE), Column("Smallest loss that alarms", SHARE)),
     ]
-    plots = [("Change by zone, at equal temperature", figures.zones_figure(facts))] if facts.baseline else []
+    plots = [("Change by zone", figures.zones_figure(facts))] if facts.baseline else []
     text = "A loss below a zone's figure in the last column raises no alarm. Zones near supports show least."
     return Section("Zones", text, plots, [Table("zones", columns, rows)])
 

@@ -1,0 +1,51 @@
+"""Instrument alarms that results show: faulty sensors, refusals, and a baseline that no longer applies."""
+
+from dataclasses import replace
+
+from twin.health.alarm import Alarm, Kind
+from twin.live.results import StoredResult
+
+FAULTS = {
+    "dead": "shows no signal",
+    "spikes": "has spikes",
+    "clipped": "is clipped",
+    "inverted": "has the wrong sign",
+    "scale": "has the wrong scale",
+    "clock": "has a wrong clock",
+    "unrelated": "does not move with the structure",
+}
+
+
+def trouble_alarms(recent: list[StoredResult], standing: list[Alarm], *, in_a_row: int, outdated: bool) -> list[Alarm]:
+    """The alarms that begin, as so many scheduled windows all show a trouble, or end, as none of them does."""
+    each = [_troubles(result) for result in recent if result.window.trigger == "schedule"][-in_a_row:]
+    raised = each[-1] if len(each) == in_a_row else {}
+    raised = {key: alarm for key, alarm in raised.items() if all(key in one for one in each)}
+    latest = recent[-1].window
+    if outdated:
+        context = "The member has changed in the structure file, so stiffness is not judged. Set a new baseline."
+        raised["baseline", ""] = Alarm(
+            latest.structure, "baseline", "", latest.end, "The baseline is out of date", context
+        )
+    seen = set(raised).union(*each)
+    known = {(one.kind, one.subject): one for one in standing if one.kind in ("faulty", "refusals", "baseline")}
+    ended = [replace(alarm, end=latest.end) for key, alarm in known.items() if key not in seen]
+    return ended + [alarm for key, alarm in raised.items() if key not in known]
+
+
+def _troubles(result: StoredResult) -> dict[tuple[Kind, str], Alarm]:
+    found, window = result.identification, result.window
+    titles: dict[tuple[Kind, str], str] = {
+        ("faulty", sensor.id): f"Sensor {sensor.id} {FAULTS.get(sensor.fault, 'is faulty')}"
+        for sensor in found.sensors
+        if sensor.fault != "missing"  # that is the silence alarm's
+    }
+    if found.status == "refused":
+        titles["refusals", ""] = "Window after window gives no stiffness"
+    context = " ".join(found.reasons)
+    return {
+        key: Alarm(
+            window.structure, *key, window.end, title, context, samples_from=window.start, samples_until=window.end
+        )
+        for key, title in titles.items()
+    }
