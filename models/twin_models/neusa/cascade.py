@@ -83,6 +83,7 @@ class Cascade:
         """Steps as long as the tolerance allows, each with a network of its own."""
         duration, stages, tolerance = self.problem.duration, self.settings.stages, self.settings.tolerance
         hidden, level, wait = self._hidden(stages), FIRST_LEVEL, 0
+        lowest = FIRST_LEVEL if self.problem.observations else 0  # the error estimate does not see what data need
         while start.time < until - ROUNDING * duration:
             step = self._stepper(start, min(duration / 2 ** (level / 2), until - start.time)).train(hidden)
             if step is None or not step.step_error <= tolerance:
@@ -93,7 +94,7 @@ class Cascade:
             yield step
             start, wait = step.end, wait - 1
             if wait < 0 and step.step_error * 2 ** ((stages + 1) / 2) < tolerance and step.passes <= EASY_PASSES:
-                level = max(0, level - 1)
+                level = max(lowest, level - 1)
 
     def _long_window(self, start: Boundary, until: float) -> Iterator[Step]:
         """One network for many steps: fitted along the path that they find, then integrated on its own."""

@@ -11,11 +11,13 @@ from twin_models.neusa.errors import DivergenceError
 from twin_models.neusa.free_decay import FreeDecay, free_decay, smooth_derivatives
 from twin_models.neusa.linear import Oscillators
 from twin_models.neusa.modal import Response, respond
-from twin_models.neusa.shooting import NOISE_FLOOR, Shot, regress, sensitivities, shoot
+from twin_models.neusa.shooting import NOISE_FLOOR, Shot, regress, sensitivities, shoot, spread_under
 
 HELD_OUT = 0.25  # the record's last part
 MARGIN = 0.7  # a richer model must cut the held-out error to this
-UNEXPLAINED = 0.03  # a larger misfit beyond the noise means a load, which no closure explains
+EXPLAINED = 50  # and must remove this many times the drift that it leaves
+GROWTH = 6  # of the spans, from one round of shooting to the next
+DOUBT = 0.05  # of the first prior
 CHUNK = 500  # steps linearised at once
 
 
@@ -43,7 +45,13 @@ class ClosureFit:
 class _Trial:
     shot: Shot
     forecast: Response
-    error: float
+    error: float  # on the held-out samples
+    misfit: float  # mean square, on the training samples
+    drift: float  # the part of it that free paths of one period do not have
+
+    def beats(self, simpler: "_Trial") -> bool:
+        """A random load makes a path drift, and a richer model follows part of that; true physics explains it all."""
+        return self.error < MARGIN * simpler.error and simpler.misfit - self.misfit > EXPLAINED * self.drift
 
 
 def fit_closure(oscillators: Oscillators, record: Tensor, step: float) -> ClosureFit | None:
@@ -51,17 +59,15 @@ def fit_closure(oscillators: Oscillators, record: Tensor, step: float) -> Closur
     decay = free_decay(oscillators, record, step)
     if decay is None:
         return None
-    trained = round(len(decay.record) * (1 - HELD_OUT))
-    network, noise = _start(decay, trained)
-    skip = _first_features(network, network.path.shape[1])
-    linear, *richer = (_try(decay, start) for start in (replace(skip, prior=1e-12 * skip.prior), skip, network))
-    best = linear
-    for trial in richer:
-        if trial is not None and (best is None or trial.error < MARGIN * best.error):
-            best = trial
-    if best is None or linear is None or best is linear:
+    additive, mixing = _start(decay, mixing=False), _start(decay, mixing=True)
+    skip = _skip_alone(additive)
+    best = linear = _try(decay, replace(skip, prior=1e-12 * skip.prior))
+    if best is None or linear is None:
         return None
-    if best.shot.noise.norm() > 1.5 * noise.norm() + UNEXPLAINED * decay.record.std(0).norm():
+    for trial in (_try(decay, start) for start in (skip, additive, mixing)):
+        if trial is not None and trial.beats(best):
+            best = trial
+    if best is linear:
         return None
     try:
         shot = _finish(decay, best)
@@ -72,43 +78,51 @@ def fit_closure(oscillators: Oscillators, record: Tensor, step: float) -> Closur
     return ClosureFit(replace(shot.closure, modes=decay.modes), end, shot.offset, best.error, linear.error, decay, shot)
 
 
-def _start(decay: FreeDecay, count: int) -> tuple[Shot, Tensor]:
+def _start(decay: FreeDecay, *, mixing: bool) -> Shot:
     """Regress the force that the linear model lacks, read from smoothed derivatives, on the network's features."""
-    record, oscillators = decay.record[:count], decay.oscillators
-    offset, modes = record.mean(0), record.shape[1]
+    record, oscillators = decay.record[: round(len(decay.record) * (1 - HELD_OUT))], decay.oscillators
+    offset, (count, modes) = record.mean(0), record.shape
     smooth = smooth_derivatives(record - offset, oscillators.omega, decay.step)
     path = as_inputs(smooth[:2])
-    closure, families = untrained_closure(tuple(range(modes)), path.abs().amax(0))
-    force = oscillators.omega**2 * closure.scale[:modes]
-    prior = torch.cat([torch.ones_like(closure.scale), 0.1 / closure.weight.norm(dim=0)])[:, None] * force
+    closure, families = untrained_closure(tuple(range(modes)), path.abs().amax(0), mixing=mixing)
+    prior, typical = _first_prior(oscillators, closure), oscillators.omega**2 * closure.scale[:modes]
     lacking = smooth[2] - oscillators.slope(smooth[:2], record.new_zeros(()))[1]
     features = torch.cat([closure.features(path), record.new_ones(count, 1)], 1)
     rows = torch.kron(features, torch.eye(modes, dtype=record.dtype, device=record.device))
-    columns = torch.cat([rows, lacking.reshape(-1, 1)], 1) / (0.1 * force).repeat(count)[:, None]
-    output = regress(columns, prior, families, force)[0][:-modes].view_as(prior)
+    columns = torch.cat([rows, lacking.reshape(-1, 1)], 1) / (0.1 * typical).repeat(count)[:, None]
+    output = regress(columns, prior, families, typical)[0][:-modes].view_as(prior)
     noise = (record - offset - smooth[0]).std(0).clamp(min=NOISE_FLOOR * closure.scale[:modes])
-    return Shot(replace(closure, output=output), path, offset, noise, families, prior, record.new_zeros(0, 0)), noise
+    return Shot(replace(closure, output=output), path, offset, noise, families, prior, record.new_zeros(0, 0))
 
 
-def _first_features(shot: Shot, count: int) -> Shot:
-    """The linear skip alone: another frequency and damping, and nothing more."""
-    closure = shot.closure
+def _first_prior(oscillators: Oscillators, closure: Closure) -> Tensor:
+    """The skip may replace the linear stiffness; each unit is expected to change it by a tenth."""
+    sizes = torch.cat([torch.ones_like(closure.scale), 0.1 / closure.weight.norm(dim=0).repeat(2)])
+    return sizes[:, None] * oscillators.omega**2 * closure.scale[: len(closure.modes)]
+
+
+def _skip_alone(shot: Shot) -> Shot:
+    """Another frequency and damping, and nothing more."""
+    closure, count = shot.closure, shot.path.shape[1]
     closure = replace(closure, weight=closure.weight[:, :0], bias=closure.bias[:0], output=0 * closure.output[:count])
     return replace(shot, closure=closure, families=shot.families[:count], prior=shot.prior[:count])
 
 
-def _try(decay: FreeDecay, shot: Shot) -> _Trial | None:
+def _try(decay: FreeDecay, start: Shot) -> _Trial | None:
     """Shoot over spans that grow from a period to all the training samples, then forecast the rest."""
-    record, held_out = decay.record.split([len(shot.path), len(decay.record) - len(shot.path)])
-    spans = max(1, round(len(record) / decay.period))
+    record, held_out = decay.record[: len(start.path)], decay.record[len(start.path) :]
+    shot, spans, misfits = start, max(1, round(len(record) / decay.period)), []
     try:
-        for fewer in range(math.ceil(math.log(spans, 4)) + 1):
-            shot = shoot(decay.oscillators, shot, record, decay.step, math.ceil(spans / 4**fewer))
+        for fewer in range(math.ceil(math.log(spans, GROWTH)) + 1):
+            fresh = replace(shot, prior=start.prior)  # units that short spans could not tell apart get another chance
+            shot = shoot(decay.oscillators, fresh, record, decay.step, math.ceil(spans / GROWTH**fewer))
+            misfits.append(float(shot.noise.square().sum()))
         forecast = _forecast(decay, shot, len(held_out) + 1)
     except DivergenceError:
         return None
     error = (held_out - shot.offset - forecast.displacement[1:]).norm() / (held_out - held_out.mean(0)).norm()
-    return _Trial(shot, forecast, float(error))
+    noise = misfits[0] / (1 - 2 * spans / len(record))  # each span's state absorbs two samples' worth
+    return _Trial(shot, forecast, float(error), misfits[-1], max(0.0, misfits[-1] - noise))
 
 
 def _finish(decay: FreeDecay, trial: _Trial) -> Shot:
@@ -120,7 +134,9 @@ def _finish(decay: FreeDecay, trial: _Trial) -> Shot:
     widening = (missed.sum() / expected.sum()).clamp(min=1).sqrt()
     path = torch.cat([shot.path, torch.cat([forecast.displacement, forecast.velocity], 1)[1:]])
     shot = shoot(decay.oscillators, replace(shot, path=path), decay.record, decay.step, 1)
-    return replace(shot, spread=widening * shot.spread)
+    # Units that the record had no use for may yet matter at the smaller swings of the forecast.
+    doubting = shot.prior.maximum(DOUBT * _first_prior(decay.oscillators, shot.closure))
+    return replace(shot, spread=widening * spread_under(doubting, decay.oscillators, shot, decay.record, decay.step))
 
 
 def _forecast(decay: FreeDecay, shot: Shot, count: int, steps: float = 1.0) -> Response:

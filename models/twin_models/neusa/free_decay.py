@@ -9,7 +9,7 @@ from torch import Tensor
 from twin_models.neusa.linear import Oscillators
 
 MOST_MODES = 3
-MOST_SAMPLES = 1500
+MOST_SAMPLES = 2100  # of all the modes together
 FEWEST_PERIODS = 6
 FINE_ANGLE = 0.25  # radians of the strongest mode for each sample; a finer record is averaged in blocks
 COARSE_ANGLE = 1.0  # a mode sampled more coarsely is left to the linear model
@@ -42,7 +42,7 @@ def free_decay(oscillators: Oscillators, record: Tensor, step: float) -> FreeDec
         return None
     block = max(1, int(min(FINE_ANGLE / angles[modes[0]], COARSE_ANGLE / angles[modes].max())))
     period = 2 * math.pi / float(angles[modes[0]] * block)
-    count = min(len(record) // block, MOST_SAMPLES)
+    count = min(len(record) // block, MOST_SAMPLES // len(modes))
     means = record[len(record) - count * block :, modes].unflatten(0, (count, block)).mean(1)
     if count < FEWEST_PERIODS * period:
         return None

@@ -14,8 +14,8 @@ from twin_models.neusa.errors import DivergenceError
 from twin_models.neusa.linear import Oscillators
 from twin_models.neusa.runge_kutta import rk4
 
-STEP_ANGLE = 0.12
-ITERATIONS = 8
+STEP_ANGLE = 0.12  # radians of the strongest mode in a step; the others may take three times that
+ITERATIONS = 6
 NOISE_FLOOR = 1e-4  # of the range: what the integrator can be trusted to
 
 
@@ -42,6 +42,11 @@ def shoot(oscillators: Oscillators, shot: Shot, record: Tensor, step: float, spa
     return shot
 
 
+def spread_under(prior: Tensor, oscillators: Oscillators, shot: Shot, record: Tensor, step: float) -> Tensor:
+    """The spread of a converged shot, had its weights this prior."""
+    return _improve(oscillators, replace(shot, prior=prior, families=0 * shot.families), record, step, 1).spread
+
+
 def sensitivities(oscillators: Oscillators, closure: Closure, path: Tensor, step: float) -> Tensor:
     """Linearise about paths (time, span, input) that need not obey the equation.
 
@@ -51,7 +56,7 @@ def sensitivities(oscillators: Oscillators, closure: Closure, path: Tensor, step
     inputs, modes = path.shape[-1], len(closure.modes)
     identity = torch.eye(inputs, dtype=path.dtype, device=path.device)
     linear = as_inputs(oscillators.slope(as_state(identity), path.new_zeros(()))).T
-    steps = max(1, math.ceil(float(oscillators.omega.max()) * step / STEP_ANGLE))
+    steps = math.ceil(float(oscillators.omega[0].maximum(oscillators.omega.max() / 3)) * step / STEP_ANGLE)
     features: list[Tensor] = []
 
     def slope(carried: Tensor) -> Tensor:
@@ -121,8 +126,8 @@ def _improve(oscillators: Oscillators, shot: Shot, record: Tensor, step: float, 
 def regress(columns: Tensor, prior: Tensor, families: Tensor, offset_prior: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Bayesian least squares of the last column on the others: weights, then offsets. Rows have unit noise.
 
-    Each family's prior is set by MacKay's evidence rule, so that one which the record does not ask for fades away.
-    Returns the unknowns, a square root of their covariance, and the new prior.
+    Each family's prior is set by MacKay's evidence rule, so that one which the record does not ask for fades away;
+    family 0 keeps its own. Returns the unknowns, a square root of their covariance, and the new prior.
     """
     gram = columns.T @ columns
     members = (families == families.unique()[:, None]).to(gram.dtype)

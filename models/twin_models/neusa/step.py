@@ -102,7 +102,11 @@ class Stepper:
 def _data_loss(
     observations: Observations | None, start: Boundary, integrator: Collocation
 ) -> Callable[[Tensor], Tensor]:
-    """From the physics' forces to those that minimise both losses. The readings are linear in the forces."""
+    """From the physics' forces to those that minimise both losses. The readings are linear in the forces.
+
+    Data move only the network's output bias. A correction that varied within the step would be no function of the
+    state, and would make the field unstable.
+    """
     seen = observations and observations.between(start.time, start.time + integrator.length)
     if seen is None or not len(seen.times):
         return lambda physics: physics
@@ -110,8 +114,6 @@ def _data_loss(
     free, forced = (torch.stack(parts) for parts in zip(*map(integrator.influence, times.tolist()), strict=True))
     unforced = (seen.rows * integrator.linear.coefficients(free * start.state)[which]).sum(1)
     readings = seen.rows[:, None] * integrator.linear.coefficients(forced)[which]  # (observation, stage, mode)
-    spread = (readings / integrator.quadrature[:, None]).flatten(1)
-    readings = readings.flatten(1)
-    system = readings @ spread.T + torch.diag(torch.ones_like(unforced) / seen.weight)
-    gain = torch.linalg.solve(system, spread)
-    return lambda physics: physics + ((seen.values - unforced - readings @ physics.ravel()) @ gain).view_as(physics)
+    left, sizes, right = torch.linalg.svd(readings.sum(1), full_matrices=False)
+    gain = left * (sizes / (sizes**2 + integrator.length / seen.weight)) @ right
+    return lambda physics: physics + (seen.values - unforced - readings.flatten(1) @ physics.ravel()) @ gain
