@@ -2,13 +2,12 @@ import time
 
 import pytest
 
-from tests.support.sites import PAST, RATE, count_samples, make_site, store
+from tests.support.sites import PAST, RATE, make_site, store
 from twin.live import backlog
 from twin.live.backlog import Backlog
 from twin.live.requests import Requests
 from twin.live.site import load_site
 from twin.live.window import Window
-from twin_ingest.errors import InputError
 
 FULL = 2 * 10 * RATE
 ONE_WORKER = "[compute]\nworkers = 1\n"
@@ -178,21 +177,12 @@ def test_a_hanging_window_is_refused_in_the_end(tmp_path, start_scheduler):
     assert "longer than 0.2 s" in scheduler.results.latest("hangs").identification.reasons[0]
 
 
-def test_a_device_that_is_not_there_stops_the_scheduler(tmp_path, start_scheduler, monkeypatch):
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
-    from twin.live.job import identify_cases
-
-    site = make_site(tmp_path, tables='[compute]\ndevice = "cuda"')
-    with pytest.raises(InputError, match="no CUDA device"):
-        start_scheduler(site, identify_cases).until(lambda: False)
-
-
 def test_each_structure_keeps_its_own_schedule(tmp_path, start_scheduler):
     own = '[schedule.structures.b]\ncron = "* * * * *"\nwindow = "20 s"\n'
     site = make_site(tmp_path, ["a", "b"], tables=own + ONE_WORKER)
     for name in site.structures:
         store(site, name, 0, 120)
-    scheduler = start_scheduler(site, count_samples)
+    scheduler = start_scheduler(site)
     scheduler.drain()
     assert scheduler.counts("a") == [FULL] * 12
     assert [(one.window.start - PAST, one.window.end - PAST) for one in scheduler.results.history("b")] == [

@@ -77,10 +77,11 @@ def test_a_duty_goes_on_after_a_failure_and_logs_it_once(caplog, monkeypatch):
     assert caplog.messages == ["publishing: the broker is away"]
 
 
-def test_a_stored_result_is_right_is_listed_and_can_be_reproduced(tmp_path, start_scheduler):
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+def test_a_stored_result_is_right_is_listed_and_can_be_reproduced(tmp_path, start_scheduler, device):
     file = tmp_path / "footbridge.toml"
     file.write_text(examples.FOOTBRIDGE.read_text())
-    (tmp_path / "site.toml").write_text('structures = ["footbridge.toml"]\n[mqtt]\n[compute]\ndevice = "cpu"')
+    (tmp_path / "site.toml").write_text(f'structures = ["footbridge.toml"]\n[mqtt]\n[compute]\ndevice = "{device}"')
     site = load_site(tmp_path / "site.toml")
     assert "no results yet" in twin("history", site.path, "footbridge")
     truth = site.structures["footbridge"].with_stiffness(1.3e9)
@@ -90,6 +91,7 @@ def test_a_stored_result_is_right_is_listed_and_can_be_reproduced(tmp_path, star
 
     [listed] = json.loads(twin("history", site.path, "footbridge", "--json"))
     assert (listed["start"], listed["end"]) == (iso_time(PAST), iso_time(PAST + 600))
+    assert listed["device"] == device
     assert listed["stiffness"]["value"] == pytest.approx(1.3e9, rel=0.005)
     assert f"{listed['stiffness']['value']:.4e}" in twin("history", site.path, "footbridge")
     assert twin("history", site.path, "footbridge", "--json", "--from", "2024-01-01") == "[]\n"

@@ -14,6 +14,8 @@ from twin.device import Device
 
 commands = typer.Typer()
 
+SiteDevice = Annotated[Device | None, typer.Option(help="Where to compute, in place of the site file's device.")]
+
 
 @commands.command()
 def demo(
@@ -33,19 +35,19 @@ def demo(
 
 
 @commands.command()
-def run(site_path: SitePath) -> None:
+def run(site_path: SitePath, device: SiteDevice = None) -> None:
     """Run ingest, the scheduler and the dashboard, and restart any that dies."""
     stop = until_signalled("run")
     from twin.live.site import load_site
     from twin.live.supervisor import run_site
 
-    run_site(load_site(site_path), stop)
+    run_site(load_site(site_path), stop, schedule_options=["--device", device] if device else [])
 
 
 @commands.command()
 def schedule(
     site_path: SitePath,
-    device: Annotated[Device | None, typer.Option(help="Where to compute, in place of the site file's device.")] = None,
+    device: SiteDevice = None,
     quiet: Annotated[bool, typer.Option("--quiet", help="Log failures only, not each result.")] = False,
 ) -> None:
     """Identify each window as it closes, raise alarms and pass results on."""

@@ -13,7 +13,7 @@ from twin.demo.sensors import Sensors
 from twin.health.site_health import Health
 from twin.live.dashboard import address_of, check_dashboard
 from twin.live.site import Site
-from twin.live.supervisor import Part, supervise
+from twin.live.supervisor import run_site
 from twin_ingest.errors import InputError
 
 
@@ -26,15 +26,13 @@ def run_demo(stop: threading.Event, *, port: int | None = None, folder: Path | N
         )
         sensors = Sensors(site, days=days)
         sensors.store_last_window()
-        parts = [Part(name, str(site.path)) for name in ("ingest", "dashboard")]
-        parts.append(Part("schedule", str(site.path), "--quiet"))
         threads = [
             threading.Thread(target=sensors.publish, args=(stop,), daemon=True),
             threading.Thread(target=_Narrator(site, sensors, stop).tell, daemon=True),
         ]
         for thread in threads:
             thread.start()
-        supervise(parts, stop)
+        run_site(site, stop, schedule_options=["--quiet"])
         for thread in threads:
             thread.join(2)
 

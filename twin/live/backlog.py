@@ -4,7 +4,6 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
 from itertools import takewhile
 
 from twin.live.marks import Mark
@@ -48,6 +47,7 @@ class Backlog:
         state.require(SCHEMA)
         self._site, self._state, self._samples = site, state, samples
         self._cursor = Mark(state, "samples")
+        self._closed: set[Pending] = set()  # saves asking the store about a long backlog at every look
 
     def note_arrivals(self) -> None:
         """Queue every window that samples have reached since the last call, however old it is."""
@@ -86,14 +86,15 @@ class Backlog:
             (now - SETTLING, depth),
         )
         queued = [Pending(Window(*row[:4]), *row[4:]) for row in rows if row[0] in self._site.structures]
-        extents = cache(self._samples.fleet_extents)
-        return [
+        undecided = [one for one in queued if one not in self._closed and one.window.end <= now]
+        structures = {pending.window.structure for pending in undecided}
+        extents = self._samples.fleet_extents(structures) if structures else {}
+        self._closed = self._closed.intersection(queued) | {
             pending
-            for pending in queued
-            if pending.urgent
-            or self._out_of_grace(pending, now)
-            or (pending.window.end <= now and self._passed(pending.window, extents().get(pending.window.structure, {})))
-        ]
+            for pending in undecided
+            if self._out_of_grace(pending, now) or self._passed(pending.window, extents[pending.window.structure])
+        }
+        return [pending for pending in queued if pending.urgent or pending in self._closed]
 
     def remove(self, pending: Pending) -> None:
         """Take a window off, unless more samples came for it in the meantime."""

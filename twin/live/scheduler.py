@@ -2,6 +2,7 @@
 
 import logging
 import math
+import sqlite3
 import time
 from dataclasses import dataclass
 
@@ -126,7 +127,7 @@ class Scheduler:
         window = pending.window
         try:
             read = read_window(self._samples, self._site.structures[window.structure], window)
-        except NoAnswerError:
+        except (NoAnswerError, sqlite3.OperationalError):
             raise
         except Exception as error:  # noqa: BLE001  (a damaged block is this structure's trouble alone)
             self._fail(pending, f"its samples could not be read: {error}")

@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 
 from filelock import FileLock, Timeout
@@ -69,7 +69,8 @@ def serve(site: Site, stop: threading.Event, *, identifier: Identifier = identif
             deadline = time.monotonic() + DRAINING
             while scheduler.busy and time.monotonic() < deadline:
                 time.sleep(0.02)
-                scheduler.collect()
+                with suppress(NoAnswerError):
+                    scheduler.collect()
             for thread in threads:
                 thread.join(max(0.1, deadline - time.monotonic()))
                 if thread.is_alive():

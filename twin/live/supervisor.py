@@ -35,9 +35,9 @@ class Part:
                 self._start()
         elif (code := self._process.poll()) is not None:
             self._clear_up()
-            if code == 2 and self._starts == 1:
-                raise InputError(f"{self.name} cannot start, for the reason above")
             short_lived = time.monotonic() - self._started < LONGEST_PAUSE
+            if code == 2 and short_lived and self._starts == 1:
+                raise InputError(f"{self.name} cannot start, for the reason above")
             self._pause = min(max(0.5, 2 * self._pause), LONGEST_PAUSE) if short_lived else 0.0
             self._restart_at = time.monotonic() + self._pause
             log.warning("%s ended with code %d, and starts again in %g s", self.name, code, self._pause)
@@ -64,13 +64,15 @@ class Part:
         self._restart_at = float("inf")
 
 
-def run_site(site: Site, stop: threading.Event) -> None:
+def run_site(site: Site, stop: threading.Event, *, schedule_options: Sequence[str] = ()) -> None:
     check_dashboard(site)
-    ingest = [] if site.influxdb and site.influxdb.remote_ingest else ["ingest"]
-    supervise([Part(name, str(site.path)) for name in (*ingest, "schedule", "dashboard")], stop)
+    parts = [Part("schedule", str(site.path), *schedule_options), Part("dashboard", str(site.path))]
+    if not (site.influxdb and site.influxdb.remote_ingest):
+        parts.append(Part("ingest", str(site.path)))
+    _supervise(parts, stop)
 
 
-def supervise(parts: Sequence[Part], stop: threading.Event) -> None:
+def _supervise(parts: Sequence[Part], stop: threading.Event) -> None:
     """Keep the parts running until `stop` is set, and then let them drain."""
     try:
         while not stop.wait(0.2):

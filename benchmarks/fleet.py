@@ -1,0 +1,124 @@
+"""One ten-minute round of a fleet of beams: into the embedded store, out again, identified, and stored as results.
+
+python benchmarks/fleet.py --beams 1000
+"""
+
+import argparse
+import os
+import time
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from twin.live.results import Results
+from twin.live.scheduler import Scheduler
+from twin.live.site import Site, load_site
+from twin.live.window import utc
+from twin.simulator import Simulation
+from twin_ingest.record import Channel, Record
+
+WINDOW, RATE, SENSORS = 600, 100, 6
+
+
+def beam_file(number: int) -> str:
+    """A span of 10 to 60 m with a first mode of 1.5 to 4 Hz, and sensors that are never quite evenly spaced."""
+    random = np.random.default_rng(number)
+    length, mass, frequency = random.uniform([10, 500, 1.5], [60, 5000, 4])
+    stiffness = mass * (2 * frequency * length**2 / np.pi) ** 2
+    places = length * (np.arange(SENSORS) + random.uniform(0.3, 0.9, SENSORS)) / (SENSORS + 0.2)
+    sensors = [f'{{ id = "s{n}", measures = "displacement", unit = "mm", x = "{x} m" }}' for n, x in enumerate(places)]
+    return f"""
+        id = "beam-{number}"
+        sensors = [{", ".join(sensors)}]
+        [beam]
+        length = "{length} m"
+        EI = "{stiffness} N*m^2"
+        mass_per_length = "{mass} kg/m"
+        supports = [{{ x = "0 m", kind = "pinned" }}, {{ x = "{length} m", kind = "pinned" }}]
+    """
+
+
+def make_site(folder: Path, beams: int, device: str) -> Site:
+    for number in range(beams):
+        (folder / f"beam-{number}.toml").write_text(beam_file(number))
+    (folder / "site.toml").write_text(f'structures = ["beam-*.toml"]\n[mqtt]\n[compute]\ndevice = "{device}"')
+    return load_site(folder / "site.toml")
+
+
+def simulate(site: Site, truths: dict[str, float], cache: Path) -> None:
+    cache.mkdir(parents=True, exist_ok=True)
+    for seed, (name, truth) in enumerate(truths.items()):
+        if not (file := cache / f"{name}.npy").exists():
+            record = Simulation(site.structures[name].with_stiffness(truth), rate=RATE, seed=seed).run(WINDOW).record
+            np.save(file, [channel.values for channel in record.channels.values()])
+
+
+def write_samples(site: Site, cache: Path) -> float:
+    """Returns the seconds spent in the store."""
+    samples, origin, seconds = site.open_samples(), utc((time.time() // WINDOW - 1) * WINDOW), 0.0
+    times = np.arange(WINDOW * RATE) / RATE
+    for name in site.structures:
+        channels = {f"s{n}": Channel(times, values) for n, values in enumerate(np.load(cache / f"{name}.npy"))}
+        began = time.perf_counter()
+        samples.write(name, Record(channels, origin=origin))
+        seconds += time.perf_counter() - began
+    return seconds
+
+
+def identify_all(site: Site) -> float:
+    """Returns the seconds from the scheduler's start, with its workers' imports, to the last stored result."""
+    began = time.perf_counter()
+    with site.open_state() as state, closing(Scheduler(site, state)) as scheduler:
+        scheduler.step()
+        while scheduler.backlog.count():
+            time.sleep(0.02)
+            scheduler.step()
+        return time.perf_counter() - began
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--beams", type=int, default=1000, help="each takes 7 MB of temporary disk")
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--cache", type=Path, help="a folder that keeps the simulated records for the next run")
+    parser.add_argument("--simulate-only", action="store_true", help="fill the cache and time nothing")
+    options = parser.parse_args()
+    with TemporaryDirectory() as folder:
+        site, cache = make_site(Path(folder), options.beams, options.device), options.cache or Path(folder) / "cache"
+        shares = np.random.default_rng(0).uniform(0.8, 1.2, options.beams)
+        truths = {f"beam-{n}": site.structures[f"beam-{n}"].member.stiffness * share for n, share in enumerate(shares)}
+        simulate(site, truths, cache)
+        if options.simulate_only:
+            return
+        writing = write_samples(site, cache)
+        before = os.times()
+        identifying = identify_all(site)
+        user, system, workers_user, workers_system, _ = np.subtract(os.times(), before)
+        with site.open_state() as state:
+            found = {one.window.structure: one.identification for one in Results(state).stored_after(0, most=-1)}
+    errors = np.array(
+        [
+            (one.stiffness.value - truths[name], one.stiffness.std, truths[name])
+            for name, one in found.items()
+            if one.stiffness
+        ]
+    )
+    relative, sigmas = np.abs(errors[:, 0] / errors[:, 2]), np.abs(errors[:, 0] / errors[:, 1])
+    print(f"{options.beams} beams of {SENSORS} channels at {RATE} Hz, for {WINDOW} s")
+    print(f"writing the samples   {writing:7.1f} s")
+    print(f"reading to result     {identifying:7.1f} s")
+    print(f"  CPU, scheduler      {user + system:7.1f} s")
+    print(f"  CPU, workers        {workers_user + workers_system:7.1f} s")
+    print(
+        f"in all                {writing + identifying:7.1f} s, {(writing + identifying) / WINDOW:.0%} of the interval"
+    )
+    print(f"results               {dict(Counter(one.status for one in found.values()))}")
+    print(f"error in EI           median {np.median(relative):.3%}, worst {relative.max():.3%}")
+    print(f"within 2 std          {np.mean(sigmas < 2):.1%}")
+
+
+if __name__ == "__main__":
+    main()
