@@ -31,9 +31,7 @@ class Fields:
     @classmethod
     def joined(cls, pieces: Iterable[Self]) -> Self:
         """Consecutive pieces as one."""
-        first, *others = parts = list(pieces)
-        if not others:
-            return first
+        first, *_ = parts = list(pieces)
         return replace(
             first,
             time=np.concatenate([part.time for part in parts]),
@@ -62,10 +60,14 @@ class Fields:
 
 
 def points_on(structure: Structure, points: ArrayLike | None = None) -> Array:
-    """`points` in metres as (point, axis), checked to lie on the member; without any, an even grid over it."""
+    """`points` in metres as (point, axis), checked to lie on the member; without any, a grid over it."""
     size = structure.member.size
     if points is None:
         along = [np.linspace(0, span, 21 if len(size) == 1 else 7).round(9) for span in size]
+        if structure.beam:  # moment and shear peak on either side of a support
+            supports = np.clip([support.x for support in structure.beam.supports], 0, size[0])
+            inner = supports[(supports > 1e-3 * size[0]) & (supports < 0.999 * size[0])]
+            along = [np.unique(np.r_[along[0], inner, inner - 1e-4 * size[0]])]
         return np.stack(np.meshgrid(*along, indexing="ij"), -1).reshape(-1, len(size))
     places = np.array(points, float, ndmin=1)
     if places.ndim == 1:

@@ -41,7 +41,7 @@ def spikes(channel: Channel) -> Mask:
 def stuck(channel: Channel, others: Iterable[Channel], *, period: float) -> Mask:
     """Runs of equal samples, as from a dead, frozen or saturated sensor.
 
-    A run is spared if chance or a coarse resolution explains it, or if all `others` stand as still for a `period` or more.
+    A run is spared if chance or a coarse resolution explains it, or if all `others` stand as still for a `period`.
     """
     time, changes = channel.time, np.abs(np.diff(channel.values))
     repeats = changes == 0
@@ -49,7 +49,7 @@ def stuck(channel: Channel, others: Iterable[Channel], *, period: float) -> Mask
         return np.full(time.size, repeats.all())
     first, last = np.flatnonzero(np.diff(repeats, prepend=False, append=False)).reshape(-1, 2).T
     around = np.r_[0, changes, 0]
-    chance = max(np.count_nonzero(last - first == 1), 1) / time.size  # that a sample repeats the last
+    chance = max(int(np.sum(last - first == 1)), 1) / time.size  # that a sample repeats the last
     unlikely = (last - first >= 2) & (time.size * chance ** (last - first) < 0.05)
     abrupt = unlikely & (np.maximum(around[first], around[last + 1]) > LEAP * _resolution(changes))
     first, last = first[abrupt], last[abrupt]

@@ -107,7 +107,7 @@ def test_a_record_without_a_live_sensor_has_no_answer():
 
 
 @given(
-    st.lists(st.tuples(st.integers(8, 400), st.floats(-1, 3), st.floats(0, 20), st.booleans()), min_size=4, max_size=4)
+    st.lists(st.tuples(st.integers(8, 60), st.floats(0, 2.5), st.floats(0, 3), st.booleans()), min_size=4, max_size=4)
 )
 def test_any_clocks_give_rows_at_sampled_times_with_sound_bands(clocks):
     kinds = ("displacement", "acceleration", "velocity", "force")

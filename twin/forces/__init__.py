@@ -1,5 +1,6 @@
 """Displacement, acceleration, moments and shears anywhere on a member, from what its sensors read."""
 
-from twin.forces.estimator import ForceEstimator, Forces, ModalState, estimate_forces
+from twin.forces.estimator import ForceEstimator, estimate_forces
+from twin.forces.results import Forces, ModalState
 
 __all__ = ["ForceEstimator", "Forces", "ModalState", "estimate_forces"]

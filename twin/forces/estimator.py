@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from twin.fields import ROWS_AT_ONCE, Fields, points_on
+from twin.fields import ROWS_AT_ONCE, points_on
 from twin.forces import notes
 from twin.forces.bands import Bands
 from twin.forces.basis import basis_for
 from twin.forces.expansion import Expansion, expand
 from twin.forces.rest import levels_at_rest
+from twin.forces.results import Forces, ModalState, OnDemand
 from twin.forces.traces import Trace, corrected, sound_traces
 from twin.result import Identification
 from twin.structure import Structure
@@ -22,25 +24,6 @@ from twin_models.mechanics import Modes
 CALIBRATION = 0.005  # the gain error that sensors share, which no record can show
 
 Tare = Mapping[str, float]  # each sensor's reading at rest by its id: in SI, positive down
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Forces(Fields):
-    covers: tuple[tuple[float, float], ...]  # the ranges of frequency, in Hz, that the sensors saw
-    from_rest: bool  # some zero was estimated from this very record, so the values are a change from its rest
-
-    @property
-    def sees_static(self) -> bool:
-        return self.covers[0][0] == 0
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class ModalState:
-    time: Array
-    displacement: Array  # (time, mode), of the mass-normalised modes
-    std: Array
-    modes: Modes
-    notes: tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +82,8 @@ class ForceEstimator:
     def modal_state(self, record: Record, *, tare: Tare | None = None) -> ModalState:
         readings, content = self.readings(record, tare), self._basis.modal_content()
         spans = expand(self._basis, readings.traces, readings.bands, acceleration=False)
-        parts = [(span.time, *span.position.field(content, slice(None))) for span in spans]
+        whole = slice(None)
+        parts = [(one.time, one.position.field(content, whole), one.position.variance(content, whole)) for one in spans]
         time, displacement, variance = map(np.concatenate, zip(*parts, strict=True))
         return ModalState(
             time=time, displacement=displacement, std=np.sqrt(variance), modes=self.modes, notes=readings.notes
@@ -129,18 +113,22 @@ class ForceEstimator:
 
     def _evaluate(self, span: Expansion, times: slice, points: Array, readings: Readings) -> Forces:
         shapes, permanent = self._basis.at(points)
-        found = {name: span.position.field(shape, times) for name, shape in shapes.items()}
+        sources = {name: (span.position, shape) for name, shape in shapes.items()}
         if span.acceleration is not None:
-            found["acceleration"] = span.acceleration.field(shapes["displacement"], times)
-        of_forces = np.hypot(CALIBRATION, self._relative_std_at(points))
-        for name, (values, variance) in found.items():
-            variance += np.square((of_forces if name in permanent else CALIBRATION) * values)
+            sources["acceleration"] = span.acceleration, shapes["displacement"]
+        values = {name: amplitudes.field(shape, times) for name, (amplitudes, shape) in sources.items()}
+
+        def std(name: str) -> Array:
+            amplitudes, shape = sources[name]
+            relative = np.hypot(CALIBRATION, self._relative_std_at(points) * (name in permanent))
+            return np.asarray(np.sqrt(amplitudes.variance(shape, times) + np.square(relative * values[name])))
+
         misfits = dict(zip((trace.sensor.id for trace in readings.traces), span.misfit, strict=True))
         return Forces(
             time=span.time[times],
             points=points,
-            values={name: values for name, (values, _) in found.items()},
-            std={name: np.sqrt(variance, out=variance) for name, (_, variance) in found.items()},
+            values=values,
+            std=OnDemand(values, cache(std)),
             permanent=permanent,
             notes=readings.notes + notes.on_span(misfits, blind=bool(np.isnan(span.position.values[times, 0]).any())),
             covers=readings.bands.covers,
@@ -163,5 +151,5 @@ def estimate_forces(
     identification: Identification | None = None,
     tare: Tare | None = None,
 ) -> Forces:
-    """Displacement, acceleration, moments and shears at `points`. Without an identification, at the file's stiffness."""
+    """Displacement, acceleration, moments and shears at `points`, at the identified stiffness or the file's."""
     return ForceEstimator(structure, identification).fields(record, points, tare=tare)

@@ -29,11 +29,14 @@ class Amplitudes:
     covariance: Array  # (block, shape, shape); NaN where no sensor was there to say
     block: NDArray[np.intp]  # (time,)
 
-    def field(self, shapes: Array, times: slice) -> tuple[Array, Array]:
-        """The values and variances, each (time, point), of a field whose `shapes` are (point, shape)."""
+    def field(self, shapes: Array, times: slice) -> Array:
+        """The values, (time, point), of a field whose `shapes` are (point, shape)."""
+        return self.values[times] @ shapes.T
+
+    def variance(self, shapes: Array, times: slice) -> Array:
         block = self.block[times]
         variance = np.einsum("bsp,ps->bp", self.covariance[block[0] : block[-1] + 1] @ shapes.T, shapes)
-        return self.values[times] @ shapes.T, variance.clip(0)[block - block[0]]
+        return np.asarray(variance.clip(0)[block - block[0]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +82,7 @@ class _Span:
 
     def acceleration(self) -> Amplitudes:
         masks = self.bands.masks(self.signals.omega / (2 * np.pi)) ** 2
-        factors = masks @ self.signals.omega**4 / masks.sum(axis=1)
+        factors = masks @ self.signals.omega**4 / masks.sum(axis=1).clip(1)
         # A derivative cannot be taken at an edge: fade it out there, and widen its band to match.
         unsure = np.exp(-((3 * self.signals.to_edge) ** 4)) * (self.orders != {2})
         amplitudes, covariance = self._estimate(self.signals.positions(2), factors, unsure)

@@ -66,7 +66,7 @@ def split(traces: Sequence[Trace], bands: Bands, grid: Array, *, block: int, fir
         spectra=masks[:, None] * (bands.sees / scale)[..., None] * spectra,
         omega=omega,
         noise=noise / scale**2 + 1e-16,
-        share=masks.mean(axis=1),
+        share=masks.mean(axis=1).clip(1 / size),
         present=bands.sees & ~lost[:, None],
         doubt=doubt,
         to_edge=to_edge,

@@ -13,7 +13,7 @@ from twin_models.mechanics.space import Functions, Space, distinct_kinks, holdin
 DEGREE = 7
 
 
-def half_waves(member: Member, count: int) -> list[float]:
+def half_waves(member: Member, count: float) -> list[float]:
     """About how many half waves along each axis the lowest `count` modes reach."""
     if len(member.size) == 1:
         return [count + len({hold.at for hold in member.held}) / 2]
@@ -21,7 +21,7 @@ def half_waves(member: Member, count: int) -> list[float]:
     return [min(per_length * span, count) + 1 for span in member.size]
 
 
-def spline_space(member: Member, count: int, kinks: Sequence[float] = ()) -> Space:
+def spline_space(member: Member, count: float, kinks: Sequence[float] = ()) -> Space:
     """A space that resolves the lowest `count` modes, and a point load at each x of `kinks`."""
     inner = [distinct_kinks(member, kinks), []]
     density = 3.0 if len(member.size) == 1 else 1.3  # elements to a half wave

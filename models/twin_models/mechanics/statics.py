@@ -5,7 +5,7 @@ shape(point) × shape(load) / ω² over the elastic modes, as for a held member.
 """
 
 from dataclasses import replace
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
@@ -52,7 +52,8 @@ class Statics:
         x, lengths = gauss(np.union1d(self._transfer.nodes, np.clip(points, 0, member.size[0])))
         lumps = [(work.at, str(work.stress.terms[0].parameter)) for work in member.inertial if work.at is not None]
         masses = np.r_[member.value_at("mass", x) * lengths, [member.parameters[name][0] for _, name in lumps]]
-        return gravity * masses @ self.point_load(expression, points, np.r_[x, [at for at, _ in lumps]])
+        positions = np.r_[x, [at for at, _ in lumps]]
+        return np.asarray(gravity * masses @ self.point_load(expression, points, positions))
 
     @cached_property
     def _rigid(self) -> int:
@@ -117,8 +118,8 @@ class Ritz:
     def pressure(self) -> Array:
         """The unknowns under a unit pressure on a plate or membrane."""
         rules = zip(self._space.functions["u"], map(gauss, self._space.breaks), strict=True)
-        load = reduce(np.kron, [weights @ along(places, 0) for along, (places, weights) in rules])
-        return self._solve(load)
+        along_x, along_y = (weights @ along(places, 0) for along, (places, weights) in rules)
+        return self._solve(np.outer(along_x, along_y).ravel())
 
     def _solve(self, loads: Array) -> Array:
         return np.asarray(

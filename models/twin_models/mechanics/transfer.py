@@ -26,7 +26,7 @@ class TransferBeam:
         corners = np.unique([0.0, length, *member.kinks])
         rates = np.stack([self._in_states(part.d(X), corners[:-1]) / unit for part, unit in self._parts()], axis=1)
         counts = np.ceil(np.diff(corners) * np.abs(np.linalg.eigvals(rates)).max(axis=1) + 1e-9).astype(int)
-        starts = [np.linspace(*corners[n : n + 2], count, endpoint=False) for n, count in enumerate(counts)]
+        starts = [np.linspace(corners[n], corners[n + 1], count + 1)[:-1] for n, count in enumerate(counts)]
         self.nodes: Array = np.concatenate([*starts, [length]])
         self._rates = np.repeat(rates, counts, axis=0)  # (segment, state, state)
         self._starts = self._respond()
@@ -57,7 +57,7 @@ class TransferBeam:
         """An expression as a sum of the scaled states, wherever no load acts: (x, state)."""
         known = [*self._state, *self._member.equations().values()]
         table = _coefficients(self._member, [*known, expression], x)
-        return np.linalg.solve(table[:, :, :-1], table[:, :, -1:])[:, :4, 0] * self._units
+        return np.asarray(np.linalg.solve(table[:, :, :-1], table[:, :, -1:])[:, :4, 0] * self._units)
 
     def _respond(self) -> Array:
         """The state at the start of each segment for a load's state in each: (segment, state, segment, state)."""

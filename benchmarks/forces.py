@@ -1,0 +1,108 @@
+"""Speed, memory and accuracy of moments and shears: python -m benchmarks.forces [speed] [accuracy]"""
+
+import subprocess
+import sys
+import tempfile
+import tracemalloc
+from pathlib import Path
+from timeit import repeat
+
+import numpy as np
+
+from tests.support.forces import ALONG, PINNED, altered, beam, compare, keeping, sensors, surface
+from twin.examples import FOOTBRIDGE
+from twin.fields import points_on
+from twin.forces import ForceEstimator, estimate_forces
+from twin.simulator import Ambient, LoadTest, Run, Simulation, Traffic
+from twin.structure import Structure, load_structure
+from twin_ingest.files import write_record
+from twin_ingest.record import Record
+
+RATE = 200
+TRAFFIC = [Ambient(), Traffic()]
+AT = {1: [2.4, 7.9, 12, 18.2], 2: [(4, 3), (1, 2.4), (2.8, 5), (6, 1)]}
+MIXED = sensors("acceleration", ALONG) + sensors("displacement", (7, 16)) + sensors("strain", (12.5,))
+
+
+def simulate(structure: Structure, seconds: float, **options: object) -> Run:
+    return Simulation(structure, rate=RATE, **{"loads": TRAFFIC} | options).run(seconds)
+
+
+def best(call, runs: int = 3) -> float:
+    return min(repeat(call, number=1, repeat=runs))
+
+
+def consume(estimator: ForceEstimator, record: Record, points: object, *, acceleration: bool = False) -> None:
+    for piece in estimator.pieces(record, points, acceleration=acceleration):
+        dict(piece.std)  # bands are computed when first read
+
+
+def speed() -> None:
+    print("| Structure | Set-up | 10 min, 4 points | Times real time | Grid with acceleration | 5 s window, grid |")
+    print("|---|---|---|---|---|---|")
+    cases = {"beam, 6 sensors": beam(), "beam, 9 mixed": beam(MIXED), "plate, 9 sensors": surface("plate")}
+    for name, structure in cases.items():
+        print(f"| {name} | {' | '.join(_times(structure))} |")
+    estimator, record = ForceEstimator(beam()), simulate(beam(), 6000).record
+    seconds = best(lambda: consume(estimator, record, AT[1]), 1)
+    tracemalloc.start()
+    consume(estimator, record, AT[1])
+    peak, held = tracemalloc.get_traced_memory()[1], sum(one.values.nbytes for one in record.channels.values())
+    tracemalloc.stop()
+    print(f"\n100 min: {seconds:.2f} s, and {peak / 1e6:.0f} MB beside the record's {held / 1e6:.0f} MB")
+    print(f"`twin forces --stiffness`, 10 min of 8 sensors, 4 points, CSV to CSV: {_command():.2f} s")
+
+
+def _times(structure: Structure) -> list[str]:
+    record, points = simulate(structure, 600).record, AT[len(structure.member.size)]
+    setup, estimator = best(lambda: ForceEstimator(structure).permanent(points), 1), ForceEstimator(structure)
+    few = best(lambda: consume(estimator, record, points))
+    grid = best(lambda: consume(estimator, record, None, acceleration=True), 2)
+    window = best(lambda: estimator.fields(record.between(20, 25)), 10)
+    on_grid = f"{grid:.2f} s ({len(points_on(structure))} points)"
+    return [f"{1e3 * setup:.0f} ms", f"{few:.2f} s", f"{600 / few:,.0f}", on_grid, f"{1e3 * window:.0f} ms"]
+
+
+def _command() -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        record, out = Path(folder, "record.csv"), Path(folder, "out.csv")
+        write_record(simulate(load_structure(FOOTBRIDGE), 600).record, record)
+        command = [sys.executable, "-m", "twin", "forces", FOOTBRIDGE, record, "--stiffness", "1.5e9", "--out", out]
+        command += [word for x in AT[1] for word in ("--at", str(x))]
+        return best(lambda: subprocess.run(command, check=True, capture_output=True), 2)
+
+
+def accuracy() -> None:
+    rng = np.random.default_rng(0)
+    two_spans = beam(supports=[*PINNED, {"x": "14 m", "kind": "pinned"}], shear_stiffness="8e8 N")
+    jacked = beam(sensors("displacement", (5, 11, 19)) + sensors("force", (9,)))
+    lossy = keeping(lambda time: np.repeat(rng.random(time.size // 20) > 0.03, 20))
+    cases = [  # name, structure, options of the simulation, and a change to some channels
+        ("6 displacement, traffic", beam(), {}, None),
+        ("the same, gains 1% off", beam(), {"gain_error": 0.01}, None),
+        ("the same, one inverted", beam(), {}, (lambda time, values: (time, -values), "d3")),
+        ("the same, 3% of 0.1 s packets lost", beam(), {}, (lossy,)),
+        ("3 displacement, traffic", beam(sensors("displacement", (5, 11, 19))), {}, None),
+        ("6 strain, traffic", beam(sensors("strain", ALONG)), {}, None),
+        ("6 acceleration and 3 static, traffic", beam(MIXED), {}, None),
+        ("6 acceleration, ambient", beam(sensors("acceleration", ALONG)), {"loads": [Ambient()]}, None),
+        ("3 displacement and a force, load test", jacked, {"loads": [Ambient(), LoadTest()]}, None),
+        ("two-span Timoshenko beam, traffic", two_spans, {}, None),
+        ("plate, 9 displacement, traffic", surface("plate"), {}, None),
+    ]
+    print("| Case | Moment error | Within 2 std | Band over error | Shear error | Within 2 std | Band over error |")
+    print("|---|---|---|---|---|---|---|")
+    for name, structure, options, change in cases:
+        scores = []
+        for seed in range(100, 105):
+            run = simulate(structure, 60, seed=seed, **options)
+            record = altered(run.record, *change) if change else run.record
+            found = estimate_forces(structure, record, AT[len(structure.member.size)])
+            scores.append([compare(found, run, name + "_x" * bool(structure.plate)) for name in ("moment", "shear")])
+        cells = [f"{error:.1%} | {covered:.0%} | {width:.1f}" for error, covered, width in np.mean(scores, axis=0)]
+        print(f"| {name} | {' | '.join(cells)} |")
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ["speed", "accuracy"]:
+        {"speed": speed, "accuracy": accuracy}[part]()

@@ -1,0 +1,44 @@
+"""What an estimator returns."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
+
+from twin.fields import Fields
+from twin_ingest.record import Array
+from twin_models.mechanics import Modes
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Forces(Fields):
+    covers: tuple[tuple[float, float], ...]  # the ranges of frequency, in Hz, that the sensors saw
+    from_rest: bool  # some zero was estimated from this very record, so the values are a change from its rest
+
+    @property
+    def sees_static(self) -> bool:
+        return self.covers[0][0] == 0
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ModalState:
+    time: Array
+    displacement: Array  # (time, mode), of the mass-normalised modes
+    std: Array
+    modes: Modes
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class OnDemand(Mapping[str, Array]):
+    """Bands cost as much as values, and envelopes and fatigue seldom look at them."""
+
+    names: Collection[str]
+    compute: Callable[[str], Array]
+
+    def __getitem__(self, name: str) -> Array:
+        return self.compute(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __len__(self) -> int:
+        return len(self.names)
