@@ -37,11 +37,14 @@ class Mode(Finding):
     model_shape: dict[str, float]
 
 
+Fault = Literal["missing", "dead", "frozen", "spikes", "clipped", "inverted", "scale", "clock", "adrift", "unrelated"]
+
+
 class SensorFinding(Finding):
     """A sensor that was left out or corrected. Sound sensors have no finding."""
 
     id: str
-    fault: Literal["missing", "dead", "spikes", "clipped", "inverted", "scale", "clock", "unrelated"]
+    fault: Fault
     used: bool
     gain: float = 1.0  # reading over truth; divide by it
     delay: float = 0.0  # seconds by which its samples are stamped late

@@ -22,7 +22,7 @@ _UNIT = re.compile(r"(?:1/)?(?:[^\W\d]|[°%]|[*/·⋅()\s]|(?:\^|\*\*)-?\d(?![\d
 def _registry() -> "pint.UnitRegistry[float]":
     import pint
 
-    registry: pint.UnitRegistry[float] = pint.UnitRegistry()
+    registry: pint.UnitRegistry[float] = pint.UnitRegistry(on_redefinition="ignore")
     registry.define("strain = 1")
     return registry
 

@@ -1,5 +1,7 @@
 """The front door: gathers the commands, and turns expected failures into one message and an exit code."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -18,6 +20,9 @@ for group in (identify, response, predict, files, simulate, live, ingest, health
 
 
 def main() -> None:
+    # Imports make many objects and no garbage; collecting during them, and at exit, costs every command time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except (InputError, NoAnswerError) as error:

@@ -1,47 +1,54 @@
 """Faults that show only beside other sensors: a wrong sign, scale or clock, or readings that fit no mode."""
 
-from statistics import median_low
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from twin.identification.clocks import signs_and_delays
 from twin.identification.model import Model
 from twin.identification.pairing import Pairing
+from twin.identification.refusal import RefusalError
 from twin.identification.spectra import Complex, Spectra
 from twin.result import SensorFinding
+from twin.screening import Mask
 from twin_ingest.record import Array
 
 WRONG_SCALE = 1.35  # smaller errors are left to the SPINN, which fits every gain
 WRONG_SHAPE = 0.3  # rms, as a share of each mode's largest reading
+LEAST_PURITY, LEAST_PROMINENCE = 0.85, 1.5
 
-Mask = NDArray[np.bool_]
+
+@dataclass(frozen=True, eq=False)
+class _Comparison:
+    """Each array is (peak, sensor), in units of the sensor's noise."""
+
+    omega: Array  # (peak,)
+    measured: Complex
+    expected: Array  # for a mode of unit amplitude
+    largest: Array  # the same, were the sensor on an antinode
+    blur: Array  # how much of `measured` may be noise, load or other modes
+
+    @property
+    def visibility(self) -> Array:
+        return np.asarray(np.abs(self.expected) / np.maximum(self.largest, 1e-300))
+
+    @property
+    def telling(self) -> Mask:
+        return (self.visibility > 0.25) & (np.abs(self.measured) > self.blur)
 
 
 def calibrate(pairing: Pairing, model: Model, spectra: Spectra) -> list[SensorFinding]:
     """Compare each sensor's share of the clean peaks with what the other sensors and the model say."""
-    member = pairing.prediction
-    apart = np.abs(np.log(member.omega[:, None] / member.omega)) + np.eye(len(member.omega)) > 0.04
-    modes = [mode for mode, peak in pairing.pairs.items() if peak.purity > 0.85 and apart[mode].all()]
-    if not modes or np.count_nonzero(spectra.tops) < 2:
+    if (peaks := _clean_peaks(pairing, spectra)) is None:
         return []
-    peaks = [pairing.pairs[mode] for mode in modes]
-    omega = np.array([peak.omega for peak in peaks])
-    measured = np.array([np.sqrt(peak.power) * peak.shape for peak in peaks])  # (peak, sensor), in units of noise
-    expected = member.shapes[modes] * spectra.scale(omega)
-    visibility = member.visibility[modes] * (expected != 0)
-    telling = (visibility > 0.25) & (np.abs(measured) > 2.5)
-    ratios = np.where(telling, measured / np.where(telling, expected, 1), 1)
+    telling = peaks.telling
+    ratios = np.where(telling, peaks.measured / np.where(telling, peaks.expected, 1), 1)
     amplitudes, scales = _sizes(np.abs(ratios), telling)
-    phases, signs, delays = _timing(ratios / np.abs(ratios), telling * visibility**2, omega)
-    scales = np.where(np.abs(np.log(scales)) > np.log(WRONG_SCALE), scales, 1)
-    implied = (amplitudes * phases)[:, None] * signs * scales * np.exp(-1j * np.outer(omega, delays))
-    largest = np.abs(implied * member.peaks[modes] * spectra.scale(omega))
-    loud = (largest > 8) & telling.any(1)[:, None]
-    errors = np.abs(measured - implied * expected) / np.where(loud, largest, np.inf)
-    unrelated = np.square(errors).sum(0) > WRONG_SHAPE**2 * loud.sum(0)
-    unrelated |= ~telling.any(0) & (
-        _noisier_than_its_kind(model, spectra) | (np.abs(implied * expected) * loud * (visibility > 0.25) > 8).any(0)
-    )
+    phases, signs, delays = signs_and_delays(ratios / np.abs(ratios), telling * peaks.visibility**2, peaks.omega)
+    implied = (amplitudes * phases)[:, None] * signs * scales * np.exp(-1j * np.outer(peaks.omega, delays))
+    unrelated = _unrelated(peaks, implied) | (~telling.any(0) & _noisier_than_its_kind(model, spectra))
+    if 2 * np.count_nonzero(unrelated | (scales != 1)) > np.count_nonzero(spectra.tops):
+        raise RefusalError("Most sensors disagree with the member's mode shapes. Check their positions and units.")
     findings = []
     for index, sensor in enumerate(model.sensors):
         if unrelated[index]:
@@ -56,13 +63,41 @@ def calibrate(pairing: Pairing, model: Model, spectra: Spectra) -> list[SensorFi
     return findings
 
 
-def _noisier_than_its_kind(model: Model, spectra: Spectra) -> Mask:
-    kinds = np.array([sensor.measures for sensor in model.sensors])
-    alike = (kinds[:, None] == kinds) & (spectra.tops > 0)
-    return np.asarray(
-        (spectra.tops > 0)
-        & (10 * spectra.sensitivity < _median(np.tile(spectra.sensitivity, (len(kinds), 1)), alike, 1))
+def _clean_peaks(pairing: Pairing, spectra: Spectra) -> _Comparison | None:
+    """Those that hold one mode alone, well above what the load leaves around them."""
+    member = pairing.prediction
+    apart = np.abs(np.log(member.omega[:, None] / member.omega)) + np.eye(len(member.omega)) > 0.04
+    clean = {
+        mode: peak
+        for mode, peak in pairing.pairs.items()
+        if peak.purity > LEAST_PURITY and peak.prominence > LEAST_PROMINENCE and apart[mode].all()
+    }
+    if not clean or np.count_nonzero(spectra.tops) < 2:
+        return None
+    omega = np.array([peak.omega for peak in clean.values()])
+    scale = spectra.scale(omega)
+    return _Comparison(
+        omega=omega,
+        measured=np.array([np.sqrt(peak.power) * peak.shape for peak in clean.values()]),
+        expected=member.shapes[list(clean)] * scale,
+        largest=member.peaks[list(clean)] * scale,
+        blur=np.array([2.5 + 2 * peak.remainder for peak in clean.values()]),
     )
+
+
+def _unrelated(peaks: _Comparison, implied: Complex) -> Mask:
+    """Sensors that no sign, scale or delay brings into line, or that are silent where the member moves."""
+    largest = np.abs(implied) * peaks.largest
+    loud = (largest > 3 * peaks.blur) & peaks.telling.any(1)[:, None]
+    errors = np.abs(peaks.measured - implied * peaks.expected) / np.where(loud, largest, np.inf)
+    silent = ~peaks.telling.any(0) & (loud & (peaks.visibility > 0.5)).any(0)
+    return np.asarray(silent | (np.square(errors).sum(0) > WRONG_SHAPE**2 * loud.sum(0)))
+
+
+def _noisier_than_its_kind(model: Model, spectra: Spectra) -> Mask:
+    kinds, used = np.array([sensor.measures for sensor in model.sensors]), spectra.tops > 0
+    usual = _median(np.tile(spectra.sensitivity, (len(kinds), 1)), (kinds[:, None] == kinds) & used, 1)
+    return np.asarray(used & (10 * spectra.sensitivity < usual))
 
 
 def _median(values: Array, valid: Mask, axis: int) -> Array:
@@ -81,25 +116,6 @@ def _sizes(ratios: Array, telling: Mask) -> tuple[Array, Array]:
     for _ in range(3):
         amplitudes = _median(logs - scales, telling, 1)
         scales = _median(logs - amplitudes[:, None], telling, 0)
-    return np.exp(amplitudes), np.exp(scales)
-
-
-def _timing(turns: Complex, weights: Array, omega: Array) -> tuple[Complex, Array, Array]:
-    """Each peak's phase, and each sensor's sign and delay against the majority."""
-    # At half of the longest period, a delay looks like a change of sign.
-    trials = np.linspace(-0.4, 0.4, 1601) * 2 * np.pi / omega.min()
-    undo = np.exp(1j * np.outer(trials, omega))
-    reference = np.argmax(np.sqrt(weights).sum(0) + (weights > 0).sum(0))
-    phases = turns[:, reference] * (weights[:, reference] > 0)
-    for _ in range(2):
-        against = weights * turns * phases.conj()[:, None]
-        agreement = (undo @ against).real / np.maximum(np.abs(against).sum(0), 1e-300)  # (trial, sensor)
-        best = np.argmax(np.abs(agreement) - 0.05 * np.abs(trials / trials[-1])[:, None], 0)
-        signs, delays = np.where(agreement[best, np.arange(len(best))] < 0, -1.0, 1.0), trials[best]
-        phases = np.exp(1j * np.angle((weights * turns * signs * undo[best].T).sum(1)))
-    heard = weights.any(0)
-    usual_sign, usual_delay = np.sign(signs[heard].sum()) or signs[heard][0], median_low(delays[heard])
-    delays = delays - usual_delay
-    matters = np.abs(delays) * (omega[:, None] * (weights > 0)).max(0) > 0.5
-    phases = phases * usual_sign * np.exp(-1j * omega * usual_delay)
-    return phases, np.where(heard, signs * usual_sign, 1.0), np.where(matters, delays, 0.0)
+    # A wrong scale shows in every peak.
+    agreed = ((logs - amplitudes[:, None]) * np.sign(scales) > np.log(WRONG_SCALE) / 2) | ~telling
+    return np.exp(amplitudes), np.exp(scales * (np.abs(scales) > np.log(WRONG_SCALE)) * agreed.all(0))

@@ -19,6 +19,7 @@ from twin_models.spinn.recorded.problem import Fit, Part, Problem
 MOST_BLOCKS = 100  # means over so few blocks of time are nearly independent
 SHORTEST_BLOCK = 3  # periods of the first mode, so that vibration averages out
 LEAST_ERROR = 1e-4  # of the largest reading
+BEST_GAIN = 0.003  # how well a sensor's calibration is ever known
 DEGRADING_MISFIT, REFUSING_MISFIT = 0.02, 0.1
 
 
@@ -31,7 +32,7 @@ class LoadTest:
 
     @cached_property
     def start(self) -> Array:
-        parameters = np.array([float(name == "stiffness") for name, _ in self.model.form.trained])
+        parameters = self.model.design.parameters
         for _ in range(4):
             ratios = self._ratios(parameters)
             parameters = parameters / np.clip(np.nanmedian(ratios), 0.1, 10)
@@ -71,7 +72,16 @@ class LoadTest:
             )
         )
         std = prior_std(self.model, self.start)
-        return Problem(self.model.form, parts, parameters, self.start, std, gain_std=1e-6, mode_scatter=1.0)
+        return Problem(
+            self.model.form,
+            parts,
+            parameters,
+            self.start,
+            std,
+            gain_std=1e-6,
+            mode_scatter=1.0,
+            resolution=max(misfit.shape, LEAST_ERROR),
+        )
 
     def appraise(self, fit: Fit, misfit: Misfit) -> Appraisal:
         reasons, widening = [], misfit.shape
@@ -122,19 +132,18 @@ class LoadTest:
         (size, share), squares, rank, _ = np.linalg.lstsq(columns, (self.influence / largest)[used], rcond=1e-6)
         if rank < 2:
             return 0.0
-        std = np.sqrt(squares[0] / (len(columns) - 2) * np.linalg.inv(columns.T @ columns)[1, 1])
+        std = np.sqrt((squares[0] / (len(columns) - 2) + BEST_GAIN**2) * np.linalg.inv(columns.T @ columns)[1, 1])
         return float(abs(size - 1)) if -share > stdtrit(len(columns) - 2, 0.998) * std else 0.0
 
 
-def find_load_test(model: Model, channels: Mapping[str, Channel]) -> LoadTest | None:
-    """The load test in a record, if a measured force changes slowly and the member follows it."""
-    jacks = [index for index, jack in enumerate(model.jacks) if jack.id in channels]
-    if not jacks or len(model.candidates[0][0].rigid):
+def find_load_test(model: Model, channels: Mapping[str, Channel], readings: Mapping[str, Channel]) -> LoadTest | None:
+    """The load test in a record, if a measured force changes slowly and the screened `channels` follow it."""
+    jacks = [index for index, jack in enumerate(model.jacks) if jack.id in readings and readings[jack.id].rate]
+    if not jacks or len(model.design.rigid):
         return None
-    forces = [channels[model.jacks[index].id] for index in jacks]
+    forces = [readings[model.jacks[index].id] for index in jacks]
     start, end = max(force.time[0] for force in forces), min(force.time[-1] for force in forces)
-    period = 2 * np.pi / model.predict(np.array([float(n == "stiffness") for n, _ in model.form.trained])).omega[0]
-    edges = np.linspace(start, end, 1 + int(np.clip((end - start) / (SHORTEST_BLOCK * period), 1, MOST_BLOCKS)))
+    edges = np.linspace(start, end, 1 + int(np.clip((end - start) / (SHORTEST_BLOCK * model.period), 1, MOST_BLOCKS)))
     # A hammer or a shaker leaves nothing in the means: its record is read as vibration.
     slow = [np.var(_means(force.time, force.values[None], edges)) > np.var(force.values) / 2 for force in forces]
     jacks, forces = ([item for item, keep in zip(items, slow, strict=True) if keep] for items in (jacks, forces))

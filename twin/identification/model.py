@@ -56,6 +56,15 @@ class Model:
         return Prediction(parameters, omega, vectors, shapes, self.largest(vectors), slopes.T, rigid_shapes)
 
     @cached_property
+    def design(self) -> Prediction:
+        """As the file has it, with every unknown at 0."""
+        return self.predict(np.array([float(name == "stiffness") for name, _ in self.form.trained]))
+
+    @property
+    def period(self) -> float:
+        return float(2 * np.pi / self.design.omega[0])
+
+    @cached_property
     def candidates(self) -> tuple[list[Prediction], float]:
         """Members that span every stiffness and unknown, and the ln of the factor by which each may be scaled."""
         # Scaling is exact where all the stiffness is trained, and only a local approximation where some is known.

@@ -1,10 +1,12 @@
 """From a record to the evidence in it, in the steps that an engineer would take."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from twin.identification.calibration import calibrate
+from twin.identification.clocks import far_off_clocks
 from twin.identification.evidence import Evidence
 from twin.identification.load_test import find_load_test
 from twin.identification.model import Model, model_of
@@ -15,10 +17,12 @@ from twin.identification.screening import screen, without_clipping
 from twin.identification.separation import separate
 from twin.identification.spectra import Spectra, transform
 from twin.identification.tones import without_machines, without_steady_tones
+from twin.identification.transients import after_the_load
 from twin.identification.vibration import Vibration
 from twin.readings import sensor_readings
 from twin.result import SensorFinding, Spectrum
 from twin.structure import Structure
+from twin_ingest.errors import InputError
 from twin_ingest.record import Channel, Record
 
 
@@ -32,30 +36,35 @@ class Notes:
 
 
 def observe(structure: Structure, record: Record, notes: Notes) -> Evidence:
-    readings, channels = sensor_readings(structure, record), {}
-    for sensor in structure.sensors:
-        if sensor.measures != "temperature":
-            channel, findings = screen(readings.get(sensor.id), sensor.id)
-            # A jack at rest is not a fault.
-            notes.findings += [found for found in findings if sensor.senses_motion or found.fault == "spikes"]
-            if channel is not None:
-                channels[sensor.id] = channel
-    moving = {
-        sensor.id: channels[sensor.id] for sensor in structure.sensors if sensor.senses_motion and sensor.id in channels
-    }
-    if not moving:
-        raise RefusalError("No sensor of motion has usable samples.")
+    readings = sensor_readings(structure, record)
+    _require_columns(structure, record, readings)
     model = model_of(structure)
-    if test := find_load_test(model, channels):
+    channels, notes.findings = screen(model, readings)
+    if not channels:
+        raise RefusalError("No sensor of motion has usable samples.")
+    if test := find_load_test(model, channels, readings):
         test, findings = test.without_outliers()
         notes.findings += findings
         return test
-    return _vibration(model, moving, notes)
+    return _vibration(model, channels, notes)
+
+
+def _require_columns(structure: Structure, record: Record, readings: Mapping[str, Channel]) -> None:
+    wanted = [sensor for sensor in structure.sensors if sensor.senses_motion]
+    if not wanted:
+        raise InputError(f"structure {structure.id}: has no sensor of motion; add one under [[sensors]]")
+    if record.channels and not readings:
+        raise InputError(
+            f"{record.source}: has no column {wanted[0].column!r}, nor one for any other sensor, but has "
+            f"{', '.join(map(repr, list(record.channels)[:6]))}; give each sensor its `column`"
+        )
 
 
 def _vibration(model: Model, channels: dict[str, Channel], notes: Notes) -> Vibration:
     channels, findings = without_clipping(channels)
     notes.findings += findings
+    if not model.design.rigid.size:  # a free member carries no load: its slow motion is that of its suspension
+        channels = after_the_load(model.sensors, channels, model.period)
     spectra, findings = transform(model.sensors, channels)
     notes.findings += findings
     notes.spectrum = _thinned(spectra)
@@ -63,14 +72,11 @@ def _vibration(model: Model, channels: dict[str, Channel], notes: Notes) -> Vibr
     notes.tones += [omega / (2 * np.pi) for omega in tones]
     spectra, peaks = _peaks(spectra, model, notes)
     pairing = pair(peaks, model, spectra)
-    if findings := calibrate(pairing, model, spectra):
-        if 2 * len({found.id for found in findings if found.fault in ("unrelated", "scale")}) > np.count_nonzero(
-            spectra.tops
-        ):
-            raise RefusalError("Most sensors disagree with the member's mode shapes. Check their positions and units.")
-        notes.findings += findings
-        spectra, peaks = _peaks(spectra.corrected(model.sensors, findings), model, notes)
-        pairing = pair(peaks, model, spectra)
+    for check in (far_off_clocks, calibrate):
+        if findings := check(pairing, model, spectra):
+            notes.findings += findings
+            spectra, peaks = _peaks(spectra.corrected(model.sensors, findings), model, notes)
+            pairing = pair(peaks, model, spectra)
     if pairing.contested:
         raise RefusalError("The peaks fit different modes equally well. Add a sensor, or record at a higher rate.")
     if not (modes := separate(pairing, peaks, spectra)):

@@ -26,7 +26,7 @@ class Pairing:
 
 def elastic_peaks(peaks: list[Peak], model: Model, spectra: Spectra) -> list[Peak]:
     """Without those of a free member bouncing on its suspension."""
-    rigid = model.candidates[0][0].rigid
+    rigid = model.design.rigid
 
     def bounces(peak: Peak) -> bool:
         span = orth((rigid * spectra.scale(peak.omega)).T, 1e-6)
@@ -90,8 +90,9 @@ def _assign(peaks: list[Peak], member: Prediction, spectra: Spectra) -> dict[int
     """One peak to a mode, best first. A peak of unmistakable shape counts far from its place too, as misfit."""
     likeness = _likeness(peaks, member, spectra)
     distance = np.abs(np.log(np.array([peak.omega for peak in peaks])[:, None] / member.omega))
-    near = likeness * np.exp(-((distance / TOLERANCE) ** 2) / 2)
     weights = np.array([peak.prominence for peak in peaks])[:, None]
+    # A weak peak may be torsion, a harmonic or the rig, so it must lie closer.
+    near = likeness * np.exp(-((distance / (TOLERANCE * np.maximum(weights / weights.max(), 0.25))) ** 2) / 2)
     displaced = (
         (likeness > 0.7) & (distance < 0.6) & (np.count_nonzero(spectra.tops) > 2) & (weights > weights.max() / 2)
     )

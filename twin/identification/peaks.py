@@ -22,6 +22,7 @@ class Peak:
     shape: Complex  # (sensor,), of unit length, in the units of the spectra
     power: float  # in each bin, in units of the noise
     purity: float  # the share of the power above the noise that has this shape
+    remainder: Array  # (sensor,): the rms of all that has not
 
 
 def smoothed(spectra: Spectra) -> tuple[np.ndarray, Array]:
@@ -65,10 +66,6 @@ def _peak(spectra: Spectra, first: int, last: int, prominence: float) -> Peak:
     strengths, shapes = np.linalg.eigh(values @ values.conj().T / (last - first))
     power = np.abs(shapes[:, -1].conj() @ values) ** 2
     omega = spectra.step * (power @ np.arange(first, last)) / power.sum()
-    return Peak(
-        omega,
-        prominence,
-        shapes[:, -1],
-        strengths[-1],
-        strengths[-1] / np.maximum(strengths - 1, 0)[:-1].sum(initial=strengths[-1]),
-    )
+    rest = np.abs(values - np.outer(shapes[:, -1], shapes[:, -1].conj() @ values)) ** 2
+    purity = strengths[-1] / (strengths[-1] + np.maximum(strengths[:-1] - 1, 0).sum())
+    return Peak(omega, prominence, shapes[:, -1], strengths[-1], purity, np.sqrt(rest.mean(1)))

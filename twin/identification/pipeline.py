@@ -66,10 +66,7 @@ def _train(cases: list[_Case], device: torch.device) -> list[_Case]:
             case.refusal = RefusalError("No member of this kind fits the record. Check the supports and the sensors.")
             continue
         allowed, case.fit, case.misfit = case.misfit, fit, case.evidence.misfit(fit.parameters, fit.gains)
-        changes = [(allowed.frequency, case.misfit.frequency)] + [(allowed.shape, case.misfit.shape)] * (
-            len(fit.parameters) > 1
-        )
-        if any(max(pair) > 1.5 * min(pair) for pair in changes):
+        if case.misfit.differs_from(allowed, in_any_shape=len(fit.parameters) > 1):
             unsettled.append(case)
     return unsettled
 

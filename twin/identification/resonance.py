@@ -12,7 +12,7 @@ from twin_ingest.record import Array
 from twin_models.spinn.recorded.problem import Band
 
 GROUPS = 48
-HALF_WIDTHS = (24, 10, 4)  # of the band, in ζω: the widest that the curve fits is used
+HALF_WIDTHS = (40, 12, 4)  # of the band, in ζω: the widest that the curve fits is used
 FEWEST_BINS = 10  # on each side
 LEAST_EVIDENCE = 30.0  # twice the log likelihood ratio against no peak
 DAMPING_RANGE = (1e-4, 0.12)
@@ -171,6 +171,10 @@ def _resonance(curve: Array, groups: _Groups, share: float) -> Resonance:
     freedom = len(variance) - len(curve)
     # Scatter beyond what chance gives means that the load or the damping is not as the curve assumes.
     variance *= max(1.0, ((groups.power - signal - floor) ** 2 / variance).sum() / chdtri(freedom, 0.2))
+    if share < 1:  # what the curve misses of a decay is smooth, and does not average out as noise does
+        errors = (groups.power - signal - floor) / np.sqrt(variance)
+        memory = np.clip(errors[1:] @ errors[:-1] / (errors @ errors), 0, 0.9)
+        variance *= (1 + memory) / (1 - memory)
     slopes[:, FLOOR] = 1
     information = slopes.T / variance @ slopes
     sizes = np.sqrt(np.diag(information))

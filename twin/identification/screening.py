@@ -1,70 +1,58 @@
-"""Faults that show in a sensor's own samples. Bad samples are dropped, never replaced."""
+"""Which samples identification may use. Bad ones are dropped, never replaced."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
-from twin.result import SensorFinding
+from twin.identification.model import Model
+from twin.result import Fault, SensorFinding
+from twin.screening import Mask, spikes, stuck
 from twin_ingest.record import Array, Channel
 
 FEWEST_SAMPLES = 8
-NEIGHBOURS = 24  # on each side of a suspected spike
 
 
-def screen(channel: Channel | None, sensor: str) -> tuple[Channel | None, list[SensorFinding]]:
-    """The usable samples of a sensor, if it has any."""
-    if channel is None or len(channel.values) < FEWEST_SAMPLES:
-        return None, [SensorFinding(id=sensor, fault="missing", used=False)]
-    spikes = find_spikes(channel.values)
-    if spikes.size:
-        channel = Channel(np.delete(channel.time, spikes), np.delete(channel.values, spikes), channel.unit)
-    if np.ptp(channel.values) <= 1e-13 * np.abs(channel.values[0]):
-        return None, [SensorFinding(id=sensor, fault="dead", used=False)]
-    return channel, [SensorFinding(id=sensor, fault="spikes", used=True)] if spikes.size else []
+def screen(model: Model, readings: Mapping[str, Channel]) -> tuple[dict[str, Channel], list[SensorFinding]]:
+    """The sensors of motion that are alive, without their spikes and frozen stretches."""
+    present = {name: channel for name, channel in readings.items() if len(channel.time) >= FEWEST_SAMPLES}
+    moving = {sensor.id: present[sensor.id] for sensor in model.sensors if sensor.id in present}
+    channels, findings = {}, []
+    for sensor, blind in zip(model.sensors, model.design.visibility.max(0) < 1e-3, strict=True):
+        if (channel := moving.get(sensor.id)) is None:
+            findings.append(SensorFinding(id=sensor.id, fault="missing", used=False))
+        elif blind:  # on a support, where there is nothing to read
+            continue
+        elif np.count_nonzero(~(frozen := stuck(channel, moving.values(), period=model.period))) < FEWEST_SAMPLES:
+            findings.append(SensorFinding(id=sensor.id, fault="dead", used=False))
+        else:
+            # Runs at a rail are clipping, whose harmonics dropping the samples would only make worse.
+            bad: dict[Fault, Mask] = {
+                "spikes": spikes(channel),
+                "frozen": frozen & ~_clipped(channel.values) if frozen.any() else frozen,
+            }
+            findings += [SensorFinding(id=sensor.id, fault=fault, used=True) for fault in bad if bad[fault].any()]
+            kept = ~(bad["spikes"] | bad["frozen"])
+            channels[sensor.id] = channel if kept.all() else Channel(channel.time[kept], channel.values[kept])
+    return channels, findings
 
 
-def find_spikes(values: Array) -> np.ndarray:
-    """Indices of samples, alone or in twos and threes, that leap out of the signal and fall back.
-
-    A blow or a step is no spike: the signal rings after the one and stays after the other.
-    """
-    bends = np.abs(np.diff(values, 2, prepend=values[1], append=values[-2]))
-    suspects = np.flatnonzero(bends > 8 * np.median(bends[:: 1 + len(bends) // 4096]))
-    suspects = suspects[np.argsort(-bends[suspects])[:5000]]
-    around = np.clip(suspects[:, None] + np.arange(-NEIGHBOURS, NEIGHBOURS + 1), 0, len(values) - 1)
-    unrest = np.maximum(np.median(bends[around[:, :NEIGHBOURS]], 1), np.median(bends[around[:, -NEIGHBOURS:]], 1))
-    nearby = np.abs(suspects[:, None] + np.arange(-3, 4))
-    nearby = np.minimum(nearby, 2 * len(values) - 2 - nearby)
-    leap = np.abs(values[suspects] - np.median(values[nearby], 1))
-    steps = np.abs(np.diff(values[around], axis=1))
-    # A coarsely quantised signal rests on one level and flickers to the next.
-    resolution = np.abs(np.diff(values[:4096]))
-    least = resolution[resolution > 0].min(initial=np.inf) if np.count_nonzero(resolution) > 8 else 0.0
-    return np.sort(suspects[leap > 8 * np.maximum(np.maximum(unrest, np.median(steps, 1)), least)])
-
-
-def clipped_samples(values: Array) -> np.ndarray:
-    """Where samples pile up at an extreme, as they do at the end of a sensor's range."""
-    level = np.median(values[:: 1 + len(values) // 4096])
-    clipped = np.zeros(len(values), bool)
-    for extreme in (values.min(), values.max()):
-        near = np.flatnonzero(
-            values > level + 0.85 * (extreme - level) if extreme > level else values < level + 0.85 * (extreme - level)
-        )
+def _clipped(values: Array) -> Mask:
+    """Where samples pile up at an extreme again and again, as they do at the end of a sensor's range."""
+    centred, clipped = values - np.median(values[:: 1 + len(values) // 4096]), np.zeros(len(values), bool)
+    for side in (centred, -centred):
+        near = np.flatnonzero(side > 0.85 * side.max())
         if len(near) < 20:
             continue
-        reach = np.abs(values[near] - level)
-        reach /= np.sort(reach)[-1 - len(near) // 20]  # an anti-alias filter overshoots the rail
+        reach = side[near] / np.sort(side[near])[-1 - len(near) // 20]  # an anti-alias filter overshoots the rail
         piled, below = near[reach > 0.98], np.count_nonzero((reach <= 0.98) & (reach > 0.94))
         visits = 1 + np.count_nonzero(np.diff(piled) > 1)
-        if len(piled) > 2.5 * below + 10 and below and visits >= 8:
-            clipped[piled] = True
+        clipped[piled] = len(piled) > 2.5 * below + 10 and below > 0 and visits >= 8
     return clipped
 
 
 def without_clipping(channels: Mapping[str, Channel]) -> tuple[dict[str, Channel], list[SensorFinding]]:
     """Clipping makes harmonics that pass for modes. Start after it where it ends early; else leave the sensor out."""
-    clipped = {name: channel.time[clipped_samples(channel.values)] for name, channel in channels.items()}
+    clipped = {name: channel.time[_clipped(channel.values)] for name, channel in channels.items()}
     clipped = {name: times for name, times in clipped.items() if times.size}
     if not clipped:
         return dict(channels), []

@@ -10,8 +10,8 @@ from twin.identification.resonance import FEWEST_BINS, Periodogram, Resonance, f
 from twin.identification.spectra import Complex, Spectra
 from twin_ingest.record import Array
 
-WIDEST = 0.35  # half of a band, as a share of its frequency
-LEAK = 0.005  # the share of a neighbour's power through the filter at which the band stops short of it
+WIDEST = 0.45  # half of a band, as a share of its frequency
+LEAK = 0.001  # the share of a neighbour's power through the filter at which the band stops short of it
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +42,14 @@ def separate(pairing: Pairing, peaks: list[Peak], spectra: Spectra) -> list[Meas
             if abs(peak.omega / omega - 1) > TOLERANCE
         ]
         mode = _measure(spectra, index, omega, shapes[index], others, scale)
-        if mode and assurance(mode.shape, shapes[index]) > (0.5 if index in pairing.pairs else 0.9):
+        if mode and _is_like(mode, shapes[index], 0.5 if index in pairing.pairs else 0.9):
             modes.append(mode)
     return modes
+
+
+def _is_like(mode: MeasuredMode, expected: Array, least: float) -> bool:
+    blur = np.trace(mode.covariance) / (mode.shape @ mode.shape)
+    return bool(assurance(mode.shape, expected) > least - min(3 * blur, 0.2))
 
 
 def _measure(
@@ -81,13 +86,14 @@ def _measure(
 
 
 def _spatial_filter(values: Complex, offsets: Array, shape: Array) -> Array:
-    """Weights that pass `shape` and the least of all else, above all of what lies near its frequency."""
-    nearness = 1 / (1 + (offsets / 0.1) ** 2)
-    covariance = ((values * nearness) @ values.conj().T).real / nearness.sum()
-    unit = shape / np.linalg.norm(shape)
+    """Weights that pass `shape` and the least of all else. `offsets` are the bins' distances from its frequency."""
+    # Each bin counts by how weak the mode is there: the flanks carry as much information as the peak.
+    worth = (offsets**2 + 0.015**2) / (1 + (offsets / 0.15) ** 2)
+    covariance = ((values * worth) @ values.conj().T).real / worth.sum()
+    unit, identity = shape / np.linalg.norm(shape), np.eye(len(shape))
     # Without this loading, a slightly wrong gain would let the filter cancel the mode itself.
-    loading = 0.01 / (unit @ np.linalg.solve(covariance + np.eye(len(unit)), unit)) + 0.003 * unit @ covariance @ unit
-    weights = np.linalg.solve(covariance + (1 + loading) * np.eye(len(unit)), unit)
+    loading = 0.3 + 0.02 / (unit @ np.linalg.solve(covariance + identity, unit))
+    weights = np.linalg.solve(covariance + loading * identity, unit)
     return np.asarray(weights / (weights @ unit))
 
 
@@ -98,6 +104,8 @@ def _shape(values: Complex, response: Complex, detuning: Array, random: bool) ->
     """
     near = np.abs(detuning) < 8
     values, response, contrast = values[:, near], response[near], 1 / (1 + (detuning[near] / 2) ** 2)
+    smooth = np.linalg.qr(np.vander(detuning[near], 2))[0]  # in a decay, other modes' tails are smooth here
+    values, response = (part - part @ smooth @ smooth.T for part in (values, response))
     instrument = (contrast - contrast.mean()) * response.conj()
     instrument /= (instrument @ response).real
     shape = (values @ instrument).real

@@ -18,10 +18,12 @@ _FAULTS = {
     "missing": "has too few samples in the record",
     "dead": "reads a constant",
     "unrelated": "does not move as the other sensors and the model say",
+    "frozen": "holds one value for stretches, which were dropped",
     "spikes": "has spikes, which were dropped",
     "clipped": "is clipped at the end of its range",
     "inverted": "has the opposite sign to the others, which was corrected; check `positive`",
     "scale": "reads {gain:.3g} times what the others imply, which was corrected; check its unit",
+    "adrift": "stamps its samples about {delay:+.2g} s from the others",
     "clock": "stamps its samples {delay:+.3g} s from the others, which was corrected; check its clock",
 }
 

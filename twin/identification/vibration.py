@@ -70,16 +70,17 @@ class Vibration:
         return Misfit(frequency, shape, np.sqrt(max(scatter, 1.0)))
 
     def problem(self, parameters: Array, misfit: Misfit) -> Problem:
-        member = self.model.predict(parameters)
+        # Shapes say nothing about a uniform stiffness, so there they only need to give the gains.
+        shape_error = max(misfit.shape, 0.01 if len(parameters) == 1 else LEAST_SHAPE_ERROR)
         return Problem(
             form=self.model.form,
-            # Shapes say nothing about a uniform stiffness, so there they only need to give the gains.
-            parts=tuple(self._parts(member, max(misfit.shape, 0.01 * (len(parameters) == 1)))),
+            parts=tuple(self._parts(self.model.predict(parameters), shape_error)),
             start=parameters,
             prior_mean=self.start,
             prior_std=prior_std(self.model, self.start),
             gain_std=GAIN_STD,
-            mode_scatter=max(misfit.frequency, LEAST_SCATTER),
+            mode_scatter=float(np.clip(misfit.frequency, LEAST_SCATTER, REFUSING_MISFIT)),
+            resolution=min(np.sqrt(self._variances.min()), max(shape_error, 2e-4)),
         )
 
     def appraise(self, fit: Fit, misfit: Misfit) -> Appraisal:
@@ -130,7 +131,8 @@ class Vibration:
         return parts
 
     def _unexplained_peaks(self, member: Prediction) -> list[str]:
-        peaks = [peak for peak in self.peaks if peak.omega < member.omega[-1]]
+        # Far below the first mode, the spectrum is the load's own.
+        peaks = [peak for peak in self.peaks if member.omega[0] / 5 < peak.omega < member.omega[-1]]
         known = np.r_[member.omega, [mode.resonance.band.omega for mode in self.modes]]
         strange = [peak for peak in peaks if np.abs(np.log(peak.omega / known)).min() > 1.5 * TOLERANCE]
         if not strange:

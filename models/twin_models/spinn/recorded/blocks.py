@@ -14,8 +14,8 @@ from twin_models.spinn.recorded.problem import Band, Part, Problem
 
 DAMPING, FLOOR, DETUNING, OWN = range(4)
 
-# One over the share by which the equation may be unmet: far less than any record can resolve.
-EQUATION_WEIGHT = 1e6
+STRICTNESS = 15  # the equation must hold so many times more closely than the record resolves
+DAMPING_STD = 0.15  # as a share of the seed's; without it a weak mode's damping can swing from step to step
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +63,9 @@ class PartLoss:
         """Means and weights. Each part carries its share of the prior on what all parts share."""
         problem, sensors = self.problem, len(self.part.measured)
         shared_std = np.r_[problem.prior_std, np.full(sensors, problem.gain_std)] * np.sqrt(len(problem.parts))
-        return np.r_[1, 0, 0, problem.prior_mean, np.ones(sensors)], 1 / np.r_[3, 1, problem.mode_scatter, shared_std]
+        return np.r_[1, 0, 0, problem.prior_mean, np.ones(sensors)], 1 / np.r_[
+            DAMPING_STD, 1, problem.mode_scatter, shared_std
+        ]
 
     def _equation(self) -> PartBlock:
         """(1 + detuning) M u'' + 2ζ M u' + K u + the moment's work = load, tested against every feature."""
@@ -86,7 +88,7 @@ class PartLoss:
             space=np.array(space) * row_scale,
             time=self.in_time[list(orders)],
             coefficients=np.array(coefficients),
-            weight=np.array([EQUATION_WEIGHT]),
+            weight=np.array([STRICTNESS / self.problem.resolution]),
             target=None if self.part.load is None else self.part.load[:, None] * row_scale / self.size,
             causal=True,
         )
@@ -99,7 +101,7 @@ class PartLoss:
             space=np.array(space) / np.sqrt(self.problem.start[:zones].mean()),
             time=self.in_time[[0] * (1 + zones)],
             coefficients=np.array([self._coefficient(1), *(self._coefficient(0, OWN + z) for z in range(zones))]),
-            weight=np.array([EQUATION_WEIGHT]),
+            weight=np.array([STRICTNESS / self.problem.resolution]),
             causal=True,
         )
 

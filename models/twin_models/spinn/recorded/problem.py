@@ -40,6 +40,7 @@ class Problem:
     prior_std: Array
     gain_std: float  # how far a sensor's gain may be from 1
     mode_scatter: float  # how far a mode's squared frequency may be from the member's, as a share
+    resolution: float  # the smallest share of a frequency or a shape that the record resolves
 
 
 @dataclass(frozen=True, eq=False)
