@@ -59,6 +59,12 @@ def test_closure_response_matches_an_independent_solver(step, every):
     assert found.reach > 1.5
 
 
+def test_a_response_with_a_closure_can_die_away():
+    oscillators, start = Oscillators(tensor([19]), tensor([0.3])), tensor([[1], [0]])
+    found = respond(oscillators, tensor(np.zeros((1000, 1))), 0.01, start=start, closure=stiffening_closure(0))
+    assert abs(found.displacement[-1]) < 1e-12
+
+
 def test_a_closure_that_runs_away_is_an_error():
     pushing = replace(stiffening_closure(0), output=tensor([[0], [0], [600], [0]]))
     with pytest.raises(DivergenceError, match="diverges"):

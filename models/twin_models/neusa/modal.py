@@ -15,6 +15,7 @@ WINDOW_ANGLE = 2.0
 WINDOW_STEPS = 128  # at most
 PASSES = 30
 TOLERANCE = 1e-7
+ROUNDING = 1e-12  # of the closure's range: a response that has died away settles no further
 RUNAWAY = 1e3  # times the larger of the linear response and the closure's range
 
 
@@ -125,7 +126,7 @@ def _cascade(oscillators: Oscillators, closure: Closure, linear: Tensor, step: f
 
 def _settle(closure: Closure, unforced: Tensor, forced: Tensor) -> Tensor | None:
     """The window's path (time, input) that is the response to the closure's force along itself."""
-    path, allowed = unforced, TOLERANCE * float((unforced / closure.scale).norm())
+    path, allowed = unforced, TOLERANCE * float((unforced / closure.scale).norm()) + ROUNDING
     for _ in range(PASSES // 2):
         for _ in range(2):  # the test costs half a pass, and waits for a GPU
             previous, path = path, torch.addmv(unforced.ravel(), forced, closure(path).ravel()).view_as(path)

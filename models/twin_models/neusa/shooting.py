@@ -84,43 +84,46 @@ def sensitivities(oscillators: Oscillators, closure: Closure, path: Tensor, step
 
 
 def _improve(oscillators: Oscillators, shot: Shot, record: Tensor, step: float, spans: int) -> Shot:
-    (count, modes), inputs = record.shape, shot.path.shape[1]
-    skipped = count % spans
+    """One Gauss-Newton step. Axes run (span, time, input, ...); the first few samples may belong to no span."""
+    closure, inputs, modes = shot.closure, shot.path.shape[1], record.shape[1]
+    skipped = len(record) % spans
+    path, seen = (series[skipped:].reshape(spans, -1, series.shape[1]) for series in (shot.path, record))
+    linearised = sensitivities(oscillators, closure, path.transpose(0, 1), step).transpose(0, 1)
+    gap, by_start, by_weight = linearised.split([1, inputs, closure.output.numel()], -1)
+    unweighted = path + gap[..., 0] - by_weight @ closure.output.ravel()
 
-    def by_span(series: Tensor) -> Tensor:
-        return series[skipped:].reshape(spans, count // spans, -1).transpose(0, 1)
-
-    linearised = sensitivities(oscillators, shot.closure, by_span(shot.path), step).transpose(0, 1)
-    if not linearised[:, -1].isfinite().all():
-        raise DivergenceError("the closure's fit diverged")
-    gap, by_start, by_weight = linearised.split([1, inputs, shot.prior.numel()], -1)
-    misfit = by_span(record - shot.path[:, :modes]).transpose(0, 1) - gap[:, :, :modes, 0]
-    misfit = misfit + by_weight[:, :, :modes] @ shot.closure.output.ravel()
-    by_offset = torch.eye(modes, dtype=record.dtype, device=record.device).expand(*misfit.shape, -1)
-    columns = (torch.cat([by_weight[:, :, :modes], by_offset, misfit[..., None]], -1) / shot.noise[:, None]).flatten(
-        1, 2
-    )
-    # Each span's first state is eliminated, which leaves one small problem in the weights and offsets.
-    q, r = torch.linalg.qr((by_start[:, :, :modes] / shot.noise[:, None]).flatten(1, 2))
-    explained = q.mT @ columns
-    columns = (columns - q @ explained).flatten(0, 1)
-    unknowns, root, prior = regress(columns, shot.prior, shot.families, shot.closure.scale[:modes])
-    r_inverse = torch.linalg.solve_triangular(r, torch.eye(inputs, dtype=r.dtype, device=r.device), upper=True)
-    start_change = r_inverse @ explained
+    by_offset = torch.eye(modes, dtype=seen.dtype, device=seen.device).expand(*seen.shape, -1)
+    misfit = seen - unweighted[..., :modes]
+    rows = torch.cat([by_start[:, :, :modes], by_weight[:, :, :modes], by_offset, misfit[..., None]], -1)
+    columns, start_by_column, start_root = _eliminate((rows / shot.noise[:, None]).flatten(1, 2), inputs)
+    unknowns, root, prior = regress(columns, shot.prior, shot.families, closure.scale[:modes])
     output, offset = unknowns.split([prior.numel(), modes])
-    starts = start_change[..., -1] - start_change[..., :-1] @ unknowns
-    change = (
-        gap[..., 0] + (by_start @ starts[:, None, :, None])[..., 0] + by_weight @ (output - shot.closure.output.ravel())
-    )
-    path = torch.cat([shot.path[:skipped], shot.path[skipped:] + change.flatten(0, 1)])
-    noise = (record - offset - path[:, :modes])[skipped:].square().mean(0).sqrt()
-    end = by_weight[-1, -1] @ root[:-modes] - by_start[-1, -1] @ start_change[-1, :, :-1] @ root
-    spread = torch.block_diag(by_start[-1, -1] @ r_inverse[-1], root[:-modes])
-    spread[:inputs, inputs:] = end
-    closure = replace(shot.closure, output=output.view_as(prior))
+    starts = start_by_column[..., -1] - start_by_column[..., :-1] @ unknowns
+
+    path = unweighted + by_weight @ output + torch.einsum("stij,sj->sti", by_start, starts)
+    noise = (seen - offset - path[..., :modes]).square().mean((0, 1)).sqrt()
+    spread = torch.block_diag(by_start[-1, -1] @ start_root[-1], root[:-modes])
+    spread[:inputs, inputs:] = by_weight[-1, -1] @ root[:-modes] - by_start[-1, -1] @ start_by_column[-1, :, :-1] @ root
     return Shot(
-        closure, path, offset, noise.clamp(min=NOISE_FLOOR * closure.scale[:modes]), shot.families, prior, spread
+        closure=replace(closure, output=output.view_as(prior)),
+        path=torch.cat([shot.path[:skipped], path.flatten(0, 1)]),
+        offset=offset,
+        noise=noise.clamp(min=NOISE_FLOOR * closure.scale[:modes]),
+        families=shot.families,
+        prior=prior,
+        spread=spread,
     )
+
+
+def _eliminate(rows: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Project out each span's own unknowns, the first columns of rows (span, row, column).
+
+    Returns what is left of the other columns, their fits by those unknowns, and a root of the unknowns' covariance.
+    """
+    q, r = torch.linalg.qr(rows[..., :count])
+    explained = q.mT @ rows[..., count:]
+    root = torch.linalg.solve_triangular(r, torch.eye(count, dtype=r.dtype, device=r.device), upper=True)
+    return (rows[..., count:] - q @ explained).flatten(0, 1), root @ explained, root
 
 
 def regress(columns: Tensor, prior: Tensor, families: Tensor, offset_prior: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -136,7 +139,7 @@ def regress(columns: Tensor, prior: Tensor, families: Tensor, offset_prior: Tens
         deviations = torch.cat([prior.ravel(), offset_prior])
         precision = gram[:-1, :-1] * deviations * deviations[:, None]
         factor, failed = torch.linalg.cholesky_ex(precision + identity * (1 + 1e-14 * precision.diagonal().sum()))
-        if failed:
+        if failed or not gram.isfinite().all():
             raise DivergenceError("the closure's fit diverged")
         root = torch.linalg.solve_triangular(factor.T, identity, upper=True)
         scaled = root @ (root.T @ (deviations * gram[:-1, -1]))

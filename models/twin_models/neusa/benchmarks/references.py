@@ -35,4 +35,5 @@ def chebyshev_waves(speed: Array, spacing: float, start: Array, times: Array, ke
         before, field = field, 2 * shifted(field) - before
     weights = 2 * special.jv(2 * np.arange(len(terms)), fastest * times[:, None])
     weights[:, 0] /= 2
-    return np.asarray(np.tensordot(weights, np.array(terms), 1))
+    frames: Array = np.tensordot(weights, np.array(terms), 1)
+    return frames
