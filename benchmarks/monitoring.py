@@ -1,6 +1,6 @@
 """False alarms and detection delays over 20 simulated years of hourly results: python -m benchmarks.monitoring"""
 
-from time import perf_counter
+from time import process_time
 
 import numpy as np
 
@@ -33,17 +33,17 @@ def delay(reference: Reference, series: Series, onset: float) -> float:
 
 
 def main() -> None:
-    print("| Baseline | False alarms a year | Median delay | 95th percentile | Within 3 days | Time for 20 years |")
+    print("| Baseline | False alarms a year | Median delay | 95th percentile | Within 3 days | CPU time for 20 years |")
     print("|---|---|---|---|---|---|")
     for name, first, last, noise in CASES:
         false, delays, seconds = 0, [], []
         for seed in range(100, 100 + STRUCTURES):
             series = seasons(seed, YEARS + 1, noise=noise)
-            began = perf_counter()
+            began = process_time()
             baseline = series[(series.time >= START + first * DAY) & (series.time < START + last * DAY)]
             reference = learn(baseline, threshold=SETTINGS.stiffness_change, persistence=SETTINGS.persistence)
             false += len(alarms(reference, series, START + YEAR))
-            seconds.append(perf_counter() - began)
+            seconds.append(process_time() - began)
             onsets = START + YEAR + np.random.default_rng(seed).uniform(0, (YEARS - 0.5) * YEAR, LOSSES)
             delays += [delay(reference, series, onset) for onset in onsets]
         median, late = np.percentile(delays, [50, 95], method="nearest")

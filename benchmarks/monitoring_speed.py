@@ -32,7 +32,7 @@ def cost(
         began = time.process_time()
         action()
         seconds.append(time.process_time() - began)
-    print(f"| {name} | {1000 * np.median(seconds):.3g} ms |")
+    print(f"| {name} | {1000 * np.median(seconds):,.1f} ms |")
 
 
 def costs(folder: Path) -> None:

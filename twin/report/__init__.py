@@ -40,7 +40,7 @@ def report(health: Health, structure_id: str, *, start: float, end: float) -> Re
     page = templates.get_template("report.html.jinja").render(
         structure=facts.structure,
         site=health.site,
-        period=f"{shown_time(start)} to {shown_time(end)}".replace(" 00:00:00 UTC", " 00:00 UTC"),
+        period=f"{shown_time(start)} to {shown_time(end)}".replace(":00 UTC", " UTC"),
         headlines=headlines(facts),
         sections=parts,
         version=installed_version(),

@@ -79,7 +79,13 @@ def envelope_figure(label: str, unit: str, points: Array, envelope: Envelope, li
         contour = {"type": "contour", "x": _numbers(points[:, 0]), "y": _numbers(points[:, 1]), "z": _numbers(peak)}
         colours = {"colorscale": [[0, "#f4f5f7"], [1, BLUE]], "colorbar": _colour_bar(symbol), "line": {"width": 0.3}}
         plan = {"constrain": "domain", "showgrid": False}
-        return _figure([contour | colours], _axis("x (m)") | plan, _axis("y (m)") | plan | {"scaleanchor": "x"})
+        return _figure(
+            [contour | colours],
+            _axis("x (m)") | plan,
+            _axis("y (m)") | plan | {"scaleanchor": "x"},
+            width=WIDTH // 2 - 4,
+            height=220,
+        )
     x = points[:, 0]
     band = {"fill": "tonexty", "fillcolor": "rgba(31,95,168,0.18)"}
     traces = [
@@ -153,9 +159,9 @@ def _colour_bar(unit: str) -> Figure:
     return {"title": {"text": unit}, "thickness": 10, "outlinewidth": 0, "ypad": 0}
 
 
-def _figure(traces: list[Figure], x_axis: Figure, y_axis: Figure, *, height: int = 250) -> Figure:
+def _figure(traces: list[Figure], x_axis: Figure, y_axis: Figure, *, width: int = WIDTH, height: int = 250) -> Figure:
     layout = {
-        "width": WIDTH,
+        "width": width,
         "height": height,
         "margin": {"l": 64, "r": 60, "t": 28 if len(traces) > 1 else 8, "b": 40},
         "font": {"family": "system-ui, sans-serif", "size": 11, "color": INK},
