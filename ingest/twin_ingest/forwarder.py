@@ -5,8 +5,8 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from multiprocessing.pool import ThreadPool
 
 from twin_ingest.block import SECOND, Block, Stream, nanoseconds
 from twin_ingest.influx import Influx, RefusedError, UnavailableError
@@ -82,8 +82,9 @@ class Forwarder:
         parcels = self._pending()
         if not parcels:
             return 0
-        with ThreadPoolExecutor(CONNECTIONS) as pool:
-            refusals = {key: said for found in pool.map(self._send, _requests(parcels)) for key, said in found.items()}
+        with ThreadPool(CONNECTIONS) as pool:  # an executor's threads would hold up the exit while InfluxDB hangs
+            answers = pool.imap_unordered(self._send, _requests(parcels))
+            refusals = {key: said for found in answers for key, said in found.items()}
         accepted = [parcel for parcel in parcels if parcel.id not in refusals]
         self._announce(accepted)
         self._confirm(accepted, refusals)

@@ -13,6 +13,7 @@ from twin_ingest.journal import Journal
 from twin_ingest.payloads import cpsens, native, paths, senml
 from twin_ingest.payloads.checks import LARGEST_PAYLOAD, RejectedError, checked
 from twin_ingest.quarantine import Message
+from twin_ingest.series import Series
 from twin_ingest.settings import Mqtt
 from twin_ingest.status import Written
 from twin_ingest.writer import SeriesWriter
@@ -110,10 +111,15 @@ class Router:
 
     def _checked_blocks(self, message: Message, stream: Stream) -> list[Block]:
         try:
-            return [checked(block) for block in self._blocks(message, stream) if len(block)]
+            blocks = [checked(block) for block in self._blocks(message, stream) if len(block)]
         except (ArithmeticError, LookupError, TypeError, ValueError) as error:
             # The broker would deliver the message again after every restart, and nothing behind it would be stored.
             raise RejectedError("malformed", f"its decoder failed with {error!r}; please report this") from error
+        source = stream.source
+        # A path that has never found anything is probably misspelt, even if other sensors find theirs.
+        if not blocks and source and source.values and not source.where and not Series(self.journal, stream).id:
+            raise RejectedError("unmapped", f"it has nothing at {source.values}, the path of sensor {stream.sensor}")
+        return blocks
 
     def _blocks(self, message: Message, stream: Stream) -> list[Block]:
         payload, source = message.payload, stream.source

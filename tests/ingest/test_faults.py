@@ -2,6 +2,7 @@
 
 import os
 import resource
+import signal
 import sys
 import time
 import urllib.request
@@ -11,6 +12,7 @@ import pytest
 
 from tests.support.ingest import T0, IngestProcess, block, make_site, query, stored, wait_until_subscribed
 from tests.support.servers import free_port, influxdb, mosquitto, wait_for
+from twin_ingest.influx import TIMEOUT
 from twin_ingest.journal import Journal
 from twin_ingest.publisher import Publisher
 
@@ -73,6 +75,20 @@ def test_every_sample_is_stored_once_through_kills_and_restarts(tmp_path):
             assert query(site, f"SELECT value FROM samples {where}") == expected
             assert query(site, f'SELECT sum("count") FROM rollups_10s {where}')[0][1] == len(values)
         assert not any(sensor.gaps for status in store.statuses() for sensor in status.sensors)
+
+
+def test_sigterm_does_not_wait_for_a_database_that_hangs(tmp_path):
+    with mosquitto(tmp_path) as broker, influxdb(tmp_path) as database:
+        site = make_site(tmp_path, broker, database)
+        with IngestProcess(site) as ingest, Publisher(site.mqtt) as publisher:
+            wait_until_subscribed(site, publisher)
+            wait_for(lambda: query(site, "SELECT * FROM ingest"))
+            database.process.send_signal(signal.SIGSTOP)
+            publisher.publish("twin/bridge/s1", block(0, range(1000)))
+            publisher.flush()
+            ingest.process.terminate()
+            assert ingest.process.wait(TIMEOUT[1] / 1000 - 10) == 0
+    assert site.open_samples().status("bridge").backlog == 1000
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="another process's limits can be set on Linux alone")

@@ -127,6 +127,18 @@ def test_one_sensors_fault_does_not_cost_another_its_samples(tmp_path):
     assert (stored(site, sensor="s2")[1], len(held(site))) == ([2], 1)
 
 
+def test_a_misspelt_path_on_a_shared_topic_loses_nothing(tmp_path):
+    def site_with(path):
+        first = source("s1", "gateway", 'time = "t"\nvalues = "a"')
+        return make_site(tmp_path, extra=first + source("s2", "gateway", f'time = "t"\nvalues = "{path}"'))
+
+    deliver(site_with("B"), ("gateway", text({"t": T0 + 0.5, "a": 1, "b": 2})))
+    site = site_with("b")
+    with Journal(site.data_dir) as journal:
+        Router(journal, site.streams, site.mqtt).replay()
+    assert (stored(site)[1], stored(site, sensor="s2")[1], held(site)) == ([1], [2], [])
+
+
 def test_telegrafs_whole_seconds_are_refused_unless_the_sensor_is_that_slow(tmp_path):
     message = "telegraf", text({"name": "laser", "fields": {"z": 1}, "timestamp": T0})
     site = make_site(tmp_path, extra=source("s1", "telegraf", 'format = "telegraf"\nname = "z"'))
