@@ -51,6 +51,16 @@ def test_a_faulty_sensor_is_named_and_does_no_harm(fault):
     assert {note.split()[1].rstrip(":") for note in found.notes if note.startswith("Sensor")} == {"d3"}
 
 
+@pytest.mark.parametrize("measures", ["displacement", "strain", "acceleration"])
+def test_one_of_only_two_sensors_is_not_believed_once_it_reads_only_noise(measures):
+    structure, name = beam(sensors(measures, (7, 16))), f"{measures[0]}2"
+    run = Simulation(structure, rate=200, seed=1).run(30)
+    record = altered(run.record, lambda time, values: (time, 0.01 * values.std() * NOISE), name)
+    found = estimate_forces(structure, record, AT)
+    assert compare(found, run, "moment")[1] > 0.9
+    assert any(note.startswith(f"Sensor {name}") for note in found.notes)
+
+
 def test_findings_of_the_identification_are_applied():
     record = altered(traffic().record, lambda time, values: (time + 0.02, -2 * values), "d1")
     record = altered(record, lambda time, values: (time, NOISE), "d4")

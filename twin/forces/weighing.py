@@ -5,12 +5,13 @@ three: white noise, a misfit in proportion to the signal, and drift. The varianc
 one given the readings, found by multiplicative updates.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from twin.forces.bands import OVERLAP, Bands
 from twin.forces.signals import Signals, by_block, with_neighbours
+from twin.screening import Mask
 from twin_ingest.record import Array
 
 UPDATES = 8
@@ -20,6 +21,7 @@ UNSEEN = 0.1  # its least power, as a share of what the readings could just dete
 LEAK = 1e-3  # the share of its power that the edge of a record spreads into other bands
 MISFIT = (3e-4, 1.5e-3, 10.0)  # least, first and greatest rms misfit of a sensor, as a share of its signal
 QUIETEST = 0.02  # of the noise read off a sensor's spectrum, which broadband motion inflates
+DEAF = (10, 300)  # in units of its noise: the most power that a dead sensor shows, and the least that it should
 INERTIA = 1e-3  # keeps a source that the sensors cannot see at its first value
 ABSENT = 1e30  # the noise of a sensor that takes no part
 
@@ -48,6 +50,10 @@ def weigh(signals: Signals, positions: Array, rows: Array, bands: Bands, hertz: 
     measured = with_neighbours(positions @ positions.mT / signals.block)  # (block, band, trace, trace)
     power = measured.diagonal(axis1=2, axis2=3)
     motion = _Motion(signals, power, rows, bands, hertz)
+    deaf = _deaf(signals, power, motion.typical_power, bands, hertz)
+    if deaf.any():
+        signals = replace(signals, present=signals.present & ~deaf[:, None])
+        motion = _Motion(signals, power, rows, bands, hertz)
     errors = _Errors(signals, np.maximum(power, motion.typical_power))
     products = (rows[:, None] * rows).reshape(-1, shapes)
 
@@ -64,7 +70,7 @@ def weigh(signals: Signals, positions: Array, rows: Array, bands: Bands, hertz: 
         errors.update(both.diagonal(axis1=3, axis2=4).clip(0) * signals.share[:, None])
     prior = motion.variance()
     gain = (precision().reshape(-1, traces) @ rows).reshape(*power.shape, shapes) * prior[:, :, None]
-    return Weights(gain, prior, rows, np.sqrt(errors.misfit))
+    return Weights(gain, prior, rows, np.where(deaf.mean(axis=0) > 0.1, 1.0, np.sqrt(errors.misfit)))
 
 
 class _Motion:
@@ -116,6 +122,13 @@ class _Errors:
         misfit = self.misfit * _ratio((evidence * self._signal).sum(axis=(1, 2)))
         self.misfit = misfit.clip(MISFIT[0] ** 2, MISFIT[2] ** 2)
         self._drift = self._drift * _ratio(evidence.sum(axis=1))
+
+
+def _deaf(signals: Signals, power: Array, typical: Array, bands: Bands, hertz: Array) -> Mask:
+    """Where a sensor reads only its noise while the others show the first mode loudly: (block, trace)."""
+    band = min(np.searchsorted(bands.edges, hertz[hertz > 0][0]) - 1, power.shape[1] - 1)
+    quiet = (power < DEAF[0] * signals.noise).all(axis=1)
+    return np.asarray(quiet & signals.present[:, band] & (typical[:, band] > DEAF[1] * signals.noise[band]))
 
 
 def _spectra(bands: Bands, hertz: Array, shapes: int) -> tuple[Array, Array]:
