@@ -8,6 +8,7 @@ import timeit
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from time import process_time
 
 import twin
 from twin import examples
@@ -39,7 +40,9 @@ def main() -> None:
             "a week of every structure, as columns": lambda: [results.series(name, last=168) for name in names],
         }
         for title, query in queries.items():
-            print(f"{title:40}{1000 * min(timeit.repeat(query, number=1, repeat=3)):8.1f} ms")
+            print(
+                f"{title:40}{1000 * min(timeit.repeat(query, timer=process_time, number=1, repeat=3)):8.1f} ms of CPU"
+            )
 
 
 if __name__ == "__main__":

@@ -60,7 +60,7 @@ def test_a_result_comes_back_exactly_and_its_spectrum_to_plotting_accuracy(state
     assert results.latest("a").as_json() == stored.as_json()
     back = results.evidence(stored.id).identification.spectrum
     np.testing.assert_allclose(back.power, spectrum.power, rtol=0.012)
-    np.testing.assert_allclose(back.frequency_hz, spectrum.frequency_hz, rtol=1e-6)
+    np.testing.assert_allclose(back.frequency_hz, spectrum.frequency_hz, rtol=3e-5, atol=1e-12)
 
 
 def test_a_later_release_upgrades_a_store_and_an_earlier_one_refuses_it(state):

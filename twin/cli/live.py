@@ -11,6 +11,7 @@ from twin.cli import history
 from twin.cli.lifetime import until_signalled
 from twin.cli.options import SitePath
 from twin.device import Device
+from twin.live.threads import one_thread_each
 
 commands = typer.Typer()
 
@@ -29,6 +30,7 @@ def demo(
 ) -> None:
     """Watch a simulated footbridge and floor slab, with no set-up."""
     stop = until_signalled("demo")
+    one_thread_each()
     from twin.demo import run_demo
 
     run_demo(stop, port=port, folder=keep, days=days)
@@ -38,6 +40,7 @@ def demo(
 def run(site_path: SitePath, device: SiteDevice = None) -> None:
     """Run ingest, the scheduler and the dashboard, and restart any that dies."""
     stop = until_signalled("run")
+    one_thread_each()
     from twin.live.site import load_site
     from twin.live.supervisor import run_site
 
@@ -52,6 +55,7 @@ def schedule(
 ) -> None:
     """Identify each window as it closes, raise alarms and pass results on."""
     stop = until_signalled("schedule", quiet=quiet)
+    one_thread_each()
     from twin.live.service import serve
     from twin.live.site import load_site
 

@@ -38,6 +38,7 @@ _COLUMNS = (
     "id, findings"
 )
 _CURRENT = "FROM results WHERE structure = ? AND end > ? AND end <= ? ORDER BY end DESC, start DESC LIMIT ?"
+_STEPS_PER_DECADE = np.array([[50_000], [100]])  # of a spectrum's frequency and power
 
 
 @cache
@@ -109,6 +110,7 @@ class Results:
         """Make this its window's current result, and return it with its id and revision."""
         found, window = result.identification, result.window
         findings = zlib.compress(found.model_dump_json(exclude={"spectrum"}).encode())
+        spectrum = found.spectrum and _pack(found.spectrum)
         estimate = (found.stiffness.value, found.stiffness.std) if found.stiffness else (None, None)
         zones = np.array([(zone.value, zone.std) for zone in found.zones], "<f8").tobytes()
         with self._state.transaction() as database:
@@ -118,7 +120,7 @@ class Results:
             provenance = (result.structure_digest, result.samples_hash, result.temperature, result.version)
             [(new_id,)] = database.execute(
                 "INSERT INTO revisions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
-                (*window.key, window.trigger, *provenance, result.computed_at, revision, findings, _pack(found)),
+                (*window.key, window.trigger, *provenance, result.computed_at, revision, findings, spectrum),
             )
             database.execute(
                 "REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -133,7 +135,7 @@ class Results:
         return self._select(f"id IN (SELECT id {_CURRENT}) ORDER BY end, start", structure, after, until, last)
 
     def series(self, structure: str, *, after: float = -math.inf, until: float = math.inf, last: int = -1) -> Series:
-        """The numbers of `history` alone, some fifty times faster."""
+        """The numbers of `history` alone, some thirty times faster."""
         sql = f"SELECT id, trigger, status, zones, start, end, stiffness, std, temperature {_CURRENT}"
         rows = self._state.query(sql, (structure, after, until, last))[::-1]
         ids, triggers, statuses, zones, *numbers = zip(*rows, strict=True) if rows else [()] * 9
@@ -177,22 +179,16 @@ class Results:
         ]
 
 
-# A spectrum is only plotted, so a decade of power needs no more than a hundred steps.
-_SPECTRUM = np.dtype([("frequency", "<f4"), ("centibels", "<i2")])
-
-
-def _pack(found: Identification) -> bytes | None:
-    if found.spectrum is None:
-        return None
-    points = np.empty(len(found.spectrum.power), _SPECTRUM)
-    points["frequency"] = found.spectrum.frequency_hz
-    points["centibels"] = np.round(100 * np.log10(np.clip(found.spectrum.power, 1e-300, 1e300)))
-    return points.tobytes()
+def _pack(spectrum: Spectrum) -> bytes:
+    """A spectrum is only plotted, so its logarithms are rounded, and their small steps compress well."""
+    logarithms = np.log10(np.clip([spectrum.frequency_hz, spectrum.power], 1e-300, 1e300))
+    return zlib.compress(np.diff(np.round(logarithms * _STEPS_PER_DECADE), prepend=0).astype("<i4").tobytes())
 
 
 def _unpack(packed: bytes) -> Spectrum:
-    points = np.frombuffer(packed, _SPECTRUM)
-    return Spectrum(frequency_hz=points["frequency"].tolist(), power=(10 ** (points["centibels"] / 100)).tolist())
+    steps = np.frombuffer(zlib.decompress(packed), "<i4").reshape(2, -1)
+    frequency, power = 10 ** (steps.cumsum(axis=1) / _STEPS_PER_DECADE)
+    return Spectrum(frequency_hz=frequency.tolist(), power=power.tolist())
 
 
 def _unpack_zones(packed: tuple[bytes, ...]) -> tuple[Array, Array]:

@@ -65,7 +65,8 @@ class SiteSchedule(Schedule):
 
     @model_validator(mode="after")
     def _overlap_is_bounded(self) -> Self:
-        for schedule in [*map(self.of, self.structures), self]:
+        schedules: list[Schedule] = [self, *map(self.of, self.structures)]
+        for schedule in schedules:
             if schedule.cron is None and schedule.window > MOST_OVERLAP * schedule.every:
                 raise ValueError(
                     f"would identify each sample over {MOST_OVERLAP} times; lengthen every or shorten window"

@@ -14,6 +14,7 @@ from twin.live.dashboard import check_dashboard
 from twin.live.part import DRAINING
 from twin.live.site import Site
 from twin_ingest.errors import InputError
+from twin_ingest.journal import Journal
 
 LONGEST_PAUSE = 60.0  # seconds before a part that keeps dying is started again; one that lived as long starts at once
 
@@ -66,9 +67,11 @@ class Part:
 
 def run_site(site: Site, stop: threading.Event, *, schedule_options: Sequence[str] = ()) -> None:
     check_dashboard(site)
-    parts = [Part("schedule", str(site.path), *schedule_options), Part("dashboard", str(site.path))]
+    parts = []
     if not (site.influxdb and site.influxdb.remote_ingest):
+        Journal(site.data_dir).close()  # without one, the other parts would take InfluxDB's samples for this site's
         parts.append(Part("ingest", str(site.path)))
+    parts += [Part("schedule", str(site.path), *schedule_options), Part("dashboard", str(site.path))]
     _supervise(parts, stop)
 
 

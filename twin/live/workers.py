@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Protocol
 
 from twin.live.job import Job, Outcome
+from twin.live.threads import one_thread_each
 
 MOST_BY_DEFAULT = 8  # each worker holds its own torch
 
@@ -42,8 +43,7 @@ class LocalWorkers:
 
     def __init__(self, warm_up: Job, size: int | None = None) -> None:
         self.size = size or min(_cores(), MOST_BY_DEFAULT)
-        for library in ("OMP", "OPENBLAS", "MKL"):  # workers inherit these; small problems gain nothing from threads
-            os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+        one_thread_each()
         self._warm_up = warm_up
         self._workers = [_Worker(warm_up)]
 
