@@ -1,6 +1,7 @@
 """One axis's network up to its last hidden layer: a modified MLP that carries derivatives along with values."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import torch
@@ -24,12 +25,7 @@ class Body:
         angle = points[..., None] * self.frequencies + self.phases
         sines = [self.frequencies**k / math.factorial(k) * torch.sin(angle + k * math.pi / 2) for k in range(order + 1)]
         first, second, *gates = self.weights.unbind(-3)
-        low, high = _layer(sines, first), _layer(sines, second)
-        spread = [b - a for a, b in zip(low, high, strict=True)]
-        hidden = sines
-        for weight in gates:
-            gate = _layer(hidden, weight)
-            hidden = [low[k] + _product(gate, spread, k) for k in range(order + 1)]
+        hidden = gated(sines, _layer(sines, first), _layer(sines, second), [(weight, 0.0) for weight in gates])
         return torch.stack([math.factorial(k) * (sines[k] + self.gain * hidden[k]) for k in range(order + 1)])
 
 
@@ -53,13 +49,26 @@ def draw_body(band: float, *, seed: int = 0, gates: int = 1, gain: float = 1e-3,
     )
 
 
+def gated(hidden: Jet, low: Jet, high: Jet, gates: Iterable[tuple[Tensor, Tensor | float]]) -> Jet:
+    """The modified MLP's layers, each a weight and a bias: H ← (1 − Z) U + Z V with Z = tanh(affine(H))."""
+    spread = [b - a for a, b in zip(low, high, strict=True)]
+    for weight, bias in gates:
+        gate = _layer(hidden, weight, bias)
+        hidden = [low[k] + _product(gate, spread, k) for k in range(len(low))]
+    return hidden
+
+
 def _product(left: Jet, right: Jet, k: int) -> Tensor:
     return sum((left[j] * right[k - j] for j in range(1, k + 1)), left[0] * right[k])
 
 
-def _layer(inputs: Jet, weight: Tensor) -> Jet:
-    """tanh of a linear map, by the recurrence that y' = (1 − y²) z' gives."""
-    z = [coefficient @ weight for coefficient in inputs]
+def _layer(inputs: Jet, weight: Tensor, bias: Tensor | float = 0.0) -> Jet:
+    value, *slopes = (coefficient @ weight for coefficient in inputs)
+    return tanh([value + bias, *slopes])
+
+
+def tanh(z: Jet) -> Jet:
+    """By the recurrence that y' = (1 − y²) z' gives."""
     rate = [k * z[k] for k in range(1, len(z))]
     y = [torch.tanh(z[0])]
     slope: Jet = []

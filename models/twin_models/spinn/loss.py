@@ -32,7 +32,7 @@ class Block:
 
     def factors(self, state: State) -> list[Tensor]:
         """Φ W for each axis: (batch, part, term, point, rank)."""
-        return [features @ layer[:, :, None] for features, layer in zip(self.features, state.layers, strict=True)]
+        return [torch.einsum("bptni,bpir->bptnr", *pair) for pair in zip(self.features, state.layers, strict=True)]
 
     def scales(self, state: State) -> Tensor:
         """c: (batch, part, term)."""

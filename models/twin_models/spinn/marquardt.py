@@ -29,13 +29,16 @@ def train(
     absolute: float = 0.0,
     relative: float = 1e-3,
     uphill: float = 1.0,
+    cautious: bool = False,
 ) -> Training:
     """Each item keeps its own damping, and stops once a step promises under `absolute` + `relative` × its loss.
 
-    A step is taken unless it multiplies the loss by more than `uphill`.
+    A step is taken unless it multiplies the loss by more than `uphill`. A `cautious` item lowers its damping
+    slowly once a step has failed, which saves steps at a high rank.
     """
     residuals = loss.residuals(state)
     dampings = state.parameters.new_full(state.parameters.shape[:1], damping)
+    easing = torch.full_like(dampings, 0.03)
     converged = torch.zeros_like(dampings, dtype=torch.bool)
     for taken in range(1, steps + 1):  # noqa: B007
         weights = loss.weights(residuals)  # frozen within a step
@@ -54,7 +57,8 @@ def train(
         residuals = [_choose(better, *pair) for pair in zip(trial_residuals, residuals, strict=True)]
         value = torch.where(better, trial_value, value)
         converged = converged | (promised < absolute + relative * value)
-        dampings = (dampings * torch.where(better | converged, 0.03, 30.0)).clamp(min=LEAST_DAMPING)
+        easing = easing.masked_fill(~better & cautious, 0.3)
+        dampings = (dampings * torch.where(better | converged, easing, 30.0)).clamp(min=LEAST_DAMPING)
         if converged.all():
             break
     return Training(state, value, converged, information, taken)

@@ -1,0 +1,66 @@
+"""Running one problem under some settings for several seeds, and scoring it against the exact answer."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from twin_models.measure import Figure, Progress, measured
+from twin_models.spinn import Settings, Solution, solve
+from twin_models.spinn.benchmarks.cases import CASES, Case
+from twin_models.spinn.problem import on_grid
+
+
+@dataclass(frozen=True)
+class Options:
+    device: torch.device
+    seeds: int = 1
+    adam_seconds: float = 0.0  # for each run of Adam; 0 leaves them out
+
+
+def errors(case: Case, solution: Solution) -> dict[str, float]:
+    """Relative errors, the headline first: parameters, then L2 on an even grid with a prime number of steps."""
+    spans = solution.scaled.problem.spans
+    counts = (398, 398) if len(spans) == 2 else (42, 42, 102)
+    axes = [np.linspace(0, span, count) for span, count in zip(spans, counts, strict=True)]
+    found = {name: abs(solution.estimates[name] / value - 1) for name, value in case.parameters.items()}
+    for name, function in case.exact.items():
+        exact = on_grid(function, axes)
+        found[name] = float(np.linalg.norm(solution.evaluate(name, *axes) - exact) / np.linalg.norm(exact))
+    return found
+
+
+def worst(name: str, method: str, settings: Settings, options: Options, progress: Progress) -> Figure:
+    """The largest of each error, of the time and of the memory, over the seeds."""
+    scores, costs, solutions, ratios = [], [], [], []
+    for seed in range(options.seeds):
+        progress(f"{name}: {method}", seed / options.seeds)
+        case = CASES[name](seed)
+        solution, *cost = _timed(case, settings, seed, options.device)
+        scores.append(errors(case, solution))
+        costs.append(cost)
+        solutions.append(solution)
+        if case.unavoidable is not None:
+            ratios.append(scores[-1]["u"] / case.unavoidable)
+    (_, headline), *others = ((key, float(np.max([score[key] for score in scores]))) for key in scores[0])
+    seconds, peak = (max(column) if None not in column else None for column in zip(*costs, strict=True))
+    notes = [f"{key} {error:.1e}" for key, error in others]
+    notes += [f"{max(ratios):.2f} times what the draw allows"] if ratios else []
+    notes += [
+        _training(settings, solutions, seconds),
+        f"{sum(one.converged for one in solutions)}/{len(solutions)} converged",
+    ]
+    return Figure(method, headline, seconds, peak, ", ".join(notes))
+
+
+def _timed(case: Case, settings: Settings, seed: int, device: torch.device) -> tuple[Solution, float, int | None]:
+    return measured(lambda: solve(case.task, settings, seed=seed, device=device.type), device)
+
+
+def _training(settings: Settings, solutions: list[Solution], seconds: float) -> str:
+    steps = max(solution.steps for solution in solutions)
+    if settings.adam:
+        return f"{steps} steps of {1e3 * min(seconds, settings.adam.seconds) / steps:.1f} ms"
+    start = "modal shapes and histories" if solutions[0].scaled.survey.shapes.split else "modal shapes"
+    rank = max(solution.rank for solution in solutions)
+    return f"rank {rank}, {steps} steps from {start if settings.start == 'modes' else 'random weights'}"

@@ -1,0 +1,196 @@
+"""Everything that a batch of problems asks of the network: equations, edges, initial states and readings."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Literal
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+from twin_models.mechanics.expressions import Expression, T, field
+from twin_models.mechanics.member import Array
+from twin_models.spinn.problem import Profile, Readings, Samples, on_grid
+from twin_models.spinn.quadrature import Rule
+from twin_models.spinn.scales import Scaled
+
+ENDS = (Rule(np.zeros(1), np.ones(1)), Rule(np.ones(1), np.ones(1)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Condition:
+    """weight × (roots × expression − target) should vanish on a grid. A batch axis may be 1."""
+
+    kind: Literal["equation", "edge", "given"]
+    expression: Expression
+    coefficients: Tensor  # (batch, term, 1 + unknown)
+    points: tuple[Tensor, ...]  # for each axis, (batch, point) in [-1, 1]
+    roots: tuple[Tensor, ...]  # for each axis, (point,): roots of quadrature weights, with a mean square of 1
+    weight: float = 1.0
+    target: Tensor | None = None  # (batch, *points), with the roots of the axes in space
+    noise: Tensor | None = None  # (batch,): the target's standard deviation
+    moves: str = "u"  # the field whose equation this is
+
+    @property
+    def count(self) -> int:
+        return math.prod(len(roots) for roots in self.roots)
+
+
+@dataclass(frozen=True)
+class Emphasis:
+    """Weights on squared residuals. The defaults weigh each as it disturbs the deflection."""
+
+    auxiliary: float = 1.0
+    edge: float = 1.0
+    taper: float = 2.0  # the power of the distance from a plate's clamped edge
+
+
+@dataclass(frozen=True, eq=False)
+class Item:
+    scaled: Scaled
+    readings: Sequence[Readings]
+    seed: int
+
+
+class Batch:
+    """Items of one layout. Those that share a problem share all the work that depends on it alone."""
+
+    def __init__(self, items: Sequence[Item], device: torch.device) -> None:
+        self.items, self.device = items, device
+        places: dict[Scaled, int] = {}
+        self._index = [places.setdefault(item.scaled, len(places)) for item in items]
+        self.distinct = list(places)
+        self._points: dict[Rule, Tensor] = {}
+
+    def tensor(self, values: ArrayLike) -> Tensor:
+        return torch.tensor(np.asarray(values, float), device=self.device)
+
+    def points(self, rule: Rule) -> Tensor:
+        """(1, point) in [-1, 1]: always the same tensor, so that the network passes through it once."""
+        if rule not in self._points:
+            self._points[rule] = self.tensor([2 * rule.points - 1])
+        return self._points[rule]
+
+    def each(self, compute: Callable[[Scaled], ArrayLike]) -> Tensor:
+        """Something of each item's problem, with a batch axis of 1 if they all have the same."""
+        values = np.array([compute(scaled) for scaled in self.distinct])
+        return self.tensor(values if len(values) == 1 else values[self._index])
+
+    def conditions(self, rules: Sequence[Rule], emphasis: Emphasis) -> list[Condition]:
+        """On the grid of `rules`, one for each axis."""
+        first = self.distinct[0]
+        conditions = [self._equation(name, rules, emphasis) for name in first.equations]
+        conditions += [self._edge(place, edge, rules, emphasis.edge) for place, edge in first.edges]
+        for name in first.problem.member.fields:
+            conditions += [self._initial(name, order, rules) for order in (0, 1)]
+        return conditions + [
+            condition for index in range(len(self.items[0].readings)) for condition in self._readings(index)
+        ]
+
+    def _equation(self, name: str, rules: Sequence[Rule], emphasis: Emphasis) -> Condition:
+        member, equation = self.distinct[0].problem.member, self.distinct[0].equations[name]
+        roots = [_roots(rule.weights) for rule in rules]
+        if len(member.size) == 2:  # a plate's fourth derivatives are singular in clamped corners, to little effect
+            for hold in (hold for hold in member.held if hold.order == 1):
+                distance = np.abs(rules[hold.axis].points - (hold.at > 0))
+                roots[hold.axis] = _roots(roots[hold.axis] ** 2 * distance**emphasis.taper)
+
+        def load(scaled: Scaled) -> Array:
+            assert scaled.problem.load is not None
+            axes = [span * rule.points for span, rule in zip(scaled.problem.spans, rules, strict=True)]
+            return on_grid(scaled.problem.load, axes) * _outer(roots[:-1]) / scaled.equation_size(name)
+
+        share = emphasis.auxiliary**-0.5 if name == "v" else 1.0
+        return Condition(
+            kind="equation",
+            expression=equation,
+            coefficients=self.each(lambda scaled: scaled.coefficients(equation, share * scaled.equation_size(name))),
+            points=tuple(map(self.points, rules)),
+            roots=tuple(map(self.tensor, roots)),
+            target=self.each(load) if name == "u" and self.distinct[0].problem.load else None,
+            moves=name,
+        )
+
+    def _edge(self, place: Sequence[float | None], edge: Expression, rules: Sequence[Rule], weight: float) -> Condition:
+        rules = [rule if at is None else ENDS[at > 0] for at, rule in zip([*place, None], rules, strict=True)]
+        return Condition(
+            kind="edge",
+            expression=edge,
+            coefficients=self._normalised(edge),
+            points=tuple(map(self.points, rules)),
+            roots=tuple(self.tensor(_roots(rule.weights)) for rule in rules),
+            weight=weight**0.5,
+        )
+
+    def _initial(self, name: str, order: int, rules: Sequence[Rule]) -> Condition:
+        expression = field(name).d(*[T] * order)
+
+        def profile(scaled: Scaled) -> Profile:
+            return (scaled.problem.velocity if order else scaled.problem.initial).get(name, lambda *_: 0.0)
+
+        def samples(scaled: Scaled) -> Samples:
+            given = profile(scaled)
+            axes = [span * rule.points for span, rule in zip(scaled.problem.member.size, rules, strict=False)]
+            return given if isinstance(given, Samples) else Samples(axes, on_grid(given, axes))
+
+        def points(axis: int) -> Tensor:
+            return self.each(lambda scaled: 2 * np.asarray(samples(scaled).axes[axis]) / scaled.problem.spans[axis] - 1)
+
+        first = profile(self.distinct[0])
+        sampled = isinstance(first, Samples)
+        roots = [_roots(rule.weights) for rule in rules[:-1]]
+        places = [self.points(rule) for rule in rules[:-1]]
+        if isinstance(first, Samples):
+            roots, places = [np.ones(len(axis)) for axis in first.axes], [points(axis) for axis in range(len(places))]
+        noisy = sampled and samples(self.distinct[0]).noise > 0
+        return Condition(
+            kind="given",
+            expression=expression,
+            coefficients=self._normalised(expression),
+            points=(*places, self.points(ENDS[0])),
+            roots=tuple(map(self.tensor, [*roots, [1.0]])),
+            target=self.each(
+                lambda scaled: samples(scaled).values[..., None] * _outer(roots) / scaled.size(expression)
+            ),
+            noise=self.each(lambda scaled: samples(scaled).noise / scaled.size(expression)) if noisy else None,
+        )
+
+    def _readings(self, index: int) -> Iterator[Condition]:
+        """A beam's sensors lie on one grid. On a plate each has its own."""
+        readings = [item.readings[index] for item in self.items]
+        reads = readings[0].reads
+        spans, size = self.each(lambda scaled: scaled.problem.spans), self.each(lambda scaled: scaled.size(reads))
+        positions = 2 * self._stacked([one.positions for one in readings]) / spans[:, None, :-1] - 1
+        time = 2 * self._stacked([one.time for one in readings]) / spans[:, -1:] - 1
+        values = self.tensor([one.values for one in readings]) / size[:, None, None]
+        group = 1 if positions.shape[2] == 2 else positions.shape[1]
+        for places, target in zip(positions.split(group, 1), values.split(group, 1), strict=True):
+            points = (*places.unbind(2), time)
+            yield Condition(
+                kind="given",
+                expression=reads,
+                coefficients=self._normalised(reads),
+                points=points,
+                roots=tuple(torch.ones_like(axis[0]) for axis in points),
+                target=target.reshape(-1, *(axis.shape[1] for axis in points)),
+                noise=self.tensor([one.noise for one in readings]) / size if readings[0].noise else None,
+            )
+
+    def _normalised(self, expression: Expression) -> Tensor:
+        return self.each(lambda scaled: scaled.coefficients(expression, scaled.size(expression)))
+
+    def _stacked(self, arrays: Sequence[Array]) -> Tensor:
+        stacked = np.array(arrays)
+        return self.tensor(stacked[:1] if (stacked == stacked[0]).all() else stacked)
+
+
+def _roots(weights: Array) -> Array:
+    return np.sqrt(weights / weights.mean())
+
+
+def _outer(roots: Sequence[Array]) -> Array:
+    """Over the grid in space, with an axis of 1 for time."""
+    return np.asarray(reduce(np.multiply.outer, roots))[..., None]

@@ -1,0 +1,137 @@
+"""The separable network: a body for each axis, and output layers whose products are the fields."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import TypeVar
+
+import torch
+from torch import Tensor
+
+from twin_models.mechanics.expressions import Expression
+from twin_models.spinn.body import Body
+from twin_models.spinn.conditions import Condition
+from twin_models.spinn.loss import Block, Loss, State
+from twin_models.spinn.mlp import Mlp
+from twin_models.spinn.scales import orders
+
+CUTOFF = 1e-10  # directions of the last hidden layer that are this much weaker than its strongest are dropped
+AnyBody = TypeVar("AnyBody", bound=Body | Mlp)
+
+
+def mapped(body: AnyBody, change: Callable[[str, Tensor], Tensor]) -> AnyBody:
+    return replace(body, **{part.name: change(part.name, getattr(body, part.name)) for part in fields(body)})
+
+
+def chosen(tensor: Tensor, items: Sequence[int]) -> Tensor:
+    return tensor if len(tensor) == 1 else tensor[list(items)]
+
+
+@dataclass(frozen=True)
+class Axis:
+    """The last hidden layers of some bodies, side by side."""
+
+    bodies: tuple[Body | Mlp, ...]
+    whitening: Tensor | None = None  # (batch, unit, feature)
+
+    def derivatives(self, points: Tensor, order: int) -> Tensor:
+        """(order + 1, batch, point, feature)."""
+        jets = [body.derivatives(points, order) for body in self.bodies]
+        batch = max(jet.shape[1] for jet in jets)
+        units = torch.cat([jet.expand(-1, batch, -1, -1) for jet in jets], -1)
+        return units if self.whitening is None else units @ self.whitening
+
+    def whitened(self, points: Tensor, roots: Tensor) -> "Axis":
+        """With orthonormal features under the rule of `points` (1, point) and `roots`; an item's spare ones are 0."""
+        units = Axis(self.bodies).derivatives(points, 0)[0] * roots[:, None]
+        _, strengths, directions = torch.linalg.svd(units, full_matrices=False)
+        kept = strengths > CUTOFF * strengths[:, :1]
+        whitening = directions.mT * torch.where(kept, 1 / strengths, 0.0)[:, None]
+        return Axis(self.bodies, whitening[..., : int(kept.sum(1).max())])
+
+    def fit(self, points: Tensor, roots: Tensor, values: Tensor) -> Tensor:
+        """The layer (batch, 1, field × feature, rank) that best gives `values` (batch, field, point, rank)."""
+        rows = self.derivatives(points, 0)[0] * roots[:, None] ** 2
+        return torch.einsum("bni,bfnr->bfir", rows, values).flatten(1, 2)[:, None]
+
+
+@dataclass(frozen=True)
+class Network:
+    """Each field has its own output rows along the axes in space. All fields share those in time."""
+
+    fields: tuple[str, ...]
+    axes: tuple[Axis, ...]
+    state: State
+
+    @property
+    def rank(self) -> int:
+        return self.state.layers[0].shape[-1]
+
+    @property
+    def size(self) -> int:
+        """The output weights of one item."""
+        return sum(layer[0].numel() for layer in self.state.layers)
+
+    def select(self, items: Sequence[int]) -> "Network":
+        axes = tuple(
+            Axis(
+                tuple(mapped(body, lambda _, tensor: chosen(tensor, items)) for body in axis.bodies),
+                None if axis.whitening is None else chosen(axis.whitening, items),
+            )
+            for axis in self.axes
+        )
+        layers = tuple(layer[list(items)] for layer in self.state.layers)
+        return Network(self.fields, axes, State(layers, self.state.parameters[list(items)]))
+
+    def factors(self, axis: int, points: Tensor) -> Tensor:
+        """(batch, field, point, rank); in time there is one field."""
+        features = self.axes[axis].derivatives(points, 0)[0]
+        return torch.einsum(
+            "bni,bfir->bfnr", features, self.state.layers[axis][:, 0].unflatten(1, (-1, features.shape[2]))
+        )
+
+    def loss(self, conditions: Sequence[Condition], causality: float = 0.0) -> Loss:
+        """The weighted sum of the conditions' mean squares."""
+        features = [self._features(axis, conditions) for axis in range(len(self.axes))]
+        blocks = tuple(
+            Block(
+                features=tuple(along),
+                coefficients=condition.coefficients[:, None],
+                weight=(condition.weight * condition.roots[-1] / condition.count**0.5)[None, None],
+                target=None if condition.target is None else condition.target[:, None],
+                causal=condition.kind == "equation",
+            )
+            for condition, *along in zip(conditions, *features, strict=True)
+        )
+        nothing = torch.zeros_like(self.state.parameters[:1])
+        return Loss(blocks, nothing, nothing, shared=nothing.shape[2], causality=causality)
+
+    def _features(self, axis: int, conditions: Sequence[Condition]) -> list[Tensor]:
+        """Φ of each condition, from one pass through the bodies."""
+        distinct: list[Tensor] = []
+        places = [_place(distinct, condition.points[axis]) for condition in conditions]
+        order = max(orders(term, len(self.axes))[axis] for one in conditions for term in one.expression.terms)
+        batch = max(len(points) for points in distinct)
+        joined = self.axes[axis].derivatives(torch.cat([points.expand(batch, -1) for points in distinct], 1), order)
+        jets = joined.split([points.shape[1] for points in distinct], 2)
+        return [
+            self._terms(axis, condition.expression, jets[place], condition.roots[axis])
+            for condition, place in zip(conditions, places, strict=True)
+        ]
+
+    def _terms(self, axis: int, expression: Expression, jet: Tensor, roots: Tensor) -> Tensor:
+        terms = [jet[orders(term, len(self.axes))[axis]] for term in expression.terms]
+        if axis == len(self.axes) - 1:
+            return torch.stack(terms, 1)[:, None]
+        width, slots = jet.shape[-1], [self.fields.index(term.field) for term in expression.terms]
+        padded = [
+            torch.nn.functional.pad(features, (slot * width, (len(self.fields) - 1 - slot) * width))
+            for features, slot in zip(terms, slots, strict=True)
+        ]
+        return torch.stack(padded, 1)[:, None] * roots[:, None]
+
+
+def _place(distinct: list[Tensor], points: Tensor) -> int:
+    """Where `points` is in `distinct`, to which it is added if new."""
+    if not any(points is other for other in distinct):
+        distinct.append(points)
+    return [points is other for other in distinct].index(True)

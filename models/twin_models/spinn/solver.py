@@ -1,0 +1,144 @@
+"""From problems to solutions: survey, train, judge, and grow the network where the residual stalls."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from twin_models.device import choose_device
+from twin_models.spinn.conditions import Batch, Condition, Item
+from twin_models.spinn.fitting import deviations, fit
+from twin_models.spinn.hidden import with_hidden_layers
+from twin_models.spinn.network import Network
+from twin_models.spinn.plan import MOST_WEIGHTS, Plan
+from twin_models.spinn.problem import Inverse, Problem, Samples
+from twin_models.spinn.scales import Scaled
+from twin_models.spinn.settings import Settings
+from twin_models.spinn.solution import Solution, Status
+from twin_models.spinn.verdict import estimated_error
+
+DEFAULTS = Settings()
+REMEDIES = ("rank", "hidden", "rank", "hidden")
+WIDENING = 1.25  # of the bands, each time the rank grows
+AFFORDABLE = {
+    "rank": MOST_WEIGHTS / 1.4,
+    "hidden": 1000,
+}  # output weights, beyond which a remedy takes too much memory or time
+ESSENTIAL = ("stiffness", "mass", "shear_stiffness")
+BATCH_BYTES = {"cpu": 2e8, "cuda": 8e9}
+
+
+def solve(task: Problem | Inverse, settings: Settings = DEFAULTS, *, seed: int = 0, device: str = "auto") -> Solution:
+    """Raises ValueError for a problem that is ill stated or beyond the limits. Look at the solution's status."""
+    return solve_many([task], settings, seeds=[seed], device=device)[0]
+
+
+def solve_many(
+    tasks: Sequence[Problem | Inverse],
+    settings: Settings = DEFAULTS,
+    *,
+    seeds: Sequence[int] | None = None,
+    device: str = "auto",
+) -> list[Solution]:
+    """Tasks of one layout train together. A Problem that several tasks share is surveyed once."""
+    where = choose_device(device)
+    items = list(_items(tasks, [0] * len(tasks) if seeds is None else seeds, settings))
+    layouts = {scaled: _layout(scaled) for scaled in {item.scaled for item in items}}
+    groups = defaultdict(list)
+    for item in items:
+        readings = tuple((one.reads, one.values.shape, one.noise > 0) for one in item.readings)
+        groups[layouts[item.scaled], readings].append(item)
+    solutions: dict[Item, Solution] = {}
+    for group in groups.values():
+        most = max(1, int(BATCH_BYTES[where.type] / Plan(Batch(group, where), settings).bytes_for_an_item))
+        for first in range(0, len(group), most):
+            solutions |= _solved(Plan(Batch(group[first : first + most], where), settings))
+    return [solutions[item] for item in items]
+
+
+def _items(tasks: Sequence[Problem | Inverse], seeds: Sequence[int], settings: Settings) -> Iterator[Item]:
+    surveyed: dict[tuple[Problem, tuple[str, ...]], Scaled] = {}
+    for task, seed in zip(tasks, seeds, strict=True):
+        inverse = task if isinstance(task, Inverse) else Inverse(problem=task, readings=(), unknowns=())
+        key = inverse.problem, tuple(inverse.unknowns)
+        if key not in surveyed:
+            surveyed[key] = Scaled(*key, settings)
+        yield Item(surveyed[key], inverse.readings, seed)
+
+
+def _layout(scaled: Scaled) -> Hashable:
+    """What problems must have in common to train together. Bands within a factor of 2 count as alike."""
+    problem = scaled.problem
+    samples = [
+        (order, name, profile.values.shape, profile.noise > 0)
+        for order, profiles in enumerate((problem.initial, problem.velocity))
+        for name, profile in profiles.items()
+        if isinstance(profile, Samples)
+    ]
+    edges = [([None if at is None else at > 0 for at in place], edge) for place, edge in scaled.edges]
+    bands = np.log2(np.maximum(scaled.survey.bands, 16)).round()
+    return repr((scaled.equations, edges, samples, scaled.unknowns, problem.load is None, bands))
+
+
+def _solved(plan: Plan) -> dict[Item, Solution]:
+    """Each item's best solution. Only the items that stall go on to the next remedy."""
+    settings, network, steps = plan.settings, plan.first_network(), 0
+    remedies = [] if settings.adam else list(REMEDIES)
+    best: dict[Item, Solution] = {}
+    while True:
+        conditions = plan.conditions()
+        network, taken = fit(plan, network, conditions)
+        steps += taken
+        for item, solution in zip(plan.batch.items, _solutions(plan, network, conditions, steps), strict=True):
+            best[item] = min(solution, best.get(item, solution), key=lambda one: one.error)
+        stalled = [index for index, item in enumerate(plan.batch.items) if best[item].status is Status.STALLED]
+        remedies = [remedy for remedy in remedies if _applies(remedy, settings, network)]
+        if not (stalled and remedies):
+            return best
+        plan = replace(plan, batch=Batch([plan.batch.items[index] for index in stalled], plan.batch.device))
+        network = network.select(stalled)
+        if remedies.pop(0) == "rank":
+            plan = replace(plan, widening=plan.widening * WIDENING)
+            network = plan.grown(network, network.rank + max(2, network.rank // 4))
+        else:
+            plan = replace(plan, density=plan.density + 1)
+            network, taken = with_hidden_layers(plan, network, plan.conditions())
+            steps += taken
+
+
+def _applies(remedy: str, settings: Settings, network: Network) -> bool:
+    allowed = settings.rank is None if remedy == "rank" else settings.hidden != "off"
+    return allowed and not settings.network and network.size <= AFFORDABLE[remedy]
+
+
+def _solutions(plan: Plan, network: Network, conditions: Sequence[Condition], steps: int) -> Iterator[Solution]:
+    errors = estimated_error(plan, network)
+    spreads = deviations(plan, network, conditions, errors)
+    rows = zip(
+        plan.batch.items, errors.tolist(), network.state.parameters[:, 0].tolist(), spreads.tolist(), strict=True
+    )
+    for index, (item, error, changes, shares) in enumerate(rows):
+        scaled = item.scaled
+        estimates = {
+            name: scaled.problem.member.parameters[name][0] + unit * change
+            for (name, unit), change in zip(scaled.units.items(), changes, strict=True)
+        }
+        spread = {name: unit * one for (name, unit), one in zip(scaled.units.items(), shares, strict=True)}
+        yield Solution(
+            status=Status.STALLED if error > plan.settings.tolerance else _status(estimates, spread),
+            error=error,
+            estimates=estimates,
+            deviations=spread,
+            rank=network.rank,
+            steps=steps,
+            scaled=scaled,
+            network=network,
+            item=index,
+        )
+
+
+def _status(estimates: Mapping[str, float], spread: Mapping[str, float]) -> Status:
+    """A member without stiffness can take any shape, so noise draws an undetermined stiffness to zero."""
+    vanishing = any(estimates[name] < 4 * spread[name] for name in ESSENTIAL if name in estimates)
+    return Status.UNDETERMINED if vanishing or np.inf in spread.values() else Status.CONVERGED
