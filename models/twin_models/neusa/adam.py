@@ -10,6 +10,7 @@ from torch import Tensor
 from twin_models.neusa.errors import DivergenceError
 from twin_models.neusa.problem import Observations, Problem, Solution
 from twin_models.neusa.runge_kutta import rk4
+from twin_models.neusa.threads import threads_for
 
 EPSILON = 0.1
 
@@ -71,7 +72,8 @@ def solve_with_adam(
     for index in range(recipe.windows):
         field = _Field(problem, generator)
         seen = problem.observations and problem.observations.between(index * length, (index + 1) * length)
-        _train(problem, field, start, step, recipe, seen)
+        with threads_for(start.shape[1]):
+            _train(problem, field, start, step, recipe, seen)
         with torch.no_grad():
             path = field.path(start, step, recipe.steps)
             residual = (field.network(path[:, 0]) - problem.remainder(path[:, 0])) * problem.effect(step)

@@ -13,6 +13,7 @@ from twin_models.neusa.errors import DivergenceError
 from twin_models.neusa.network import HiddenLayer, fit_network
 from twin_models.neusa.problem import Problem, Solution
 from twin_models.neusa.step import Boundary, Step, Stepper
+from twin_models.neusa.threads import threads_for
 
 FIRST_LEVEL = 12  # a step of level n lasts duration / √2ⁿ, so that integrators can be used again
 LAST_LEVEL = 40
@@ -47,13 +48,14 @@ def solve(
     moments = problem.moments(times)
     states = problem.start.new_empty(len(problem.start), len(moments), problem.start.shape[1])
     done, training, stepping = 0, 0.0, []
-    for step in Cascade(problem, settings):
-        while done < len(moments) and moments[done] <= step.end.time + ROUNDING * problem.duration:
-            states[:, done] = step.state(moments[done])
-            done += 1
-        training += step.training_error
-        stepping.append(step.step_error)
-        progress(step.end.time / problem.duration)
+    with threads_for(problem.start.shape[1]):
+        for step in Cascade(problem, settings):
+            while done < len(moments) and moments[done] <= step.end.time + ROUNDING * problem.duration:
+                states[:, done] = step.state(moments[done])
+                done += 1
+            training += step.training_error
+            stepping.append(step.step_error)
+            progress(step.end.time / problem.duration)
     error = training + math.hypot(*stepping)
     if not error < 1:
         raise DivergenceError("the networks do not follow the equation: use more windows")

@@ -8,10 +8,11 @@ from torch import Tensor
 
 from twin_models.neusa.closure import Closure, as_inputs, as_state, untrained_closure
 from twin_models.neusa.errors import DivergenceError
-from twin_models.neusa.free_decay import FreeDecay, free_decay, smooth_derivatives
+from twin_models.neusa.free_decay import MOST_MODES, FreeDecay, free_decay, smooth_derivatives
 from twin_models.neusa.linear import Oscillators
 from twin_models.neusa.modal import Response, respond
 from twin_models.neusa.shooting import NOISE_FLOOR, Shot, regress, sensitivities, shoot, spread_under
+from twin_models.neusa.threads import threads_for
 
 HELD_OUT = 0.25  # the record's last part
 MARGIN = 0.7  # a richer model must cut the held-out error to this
@@ -33,6 +34,7 @@ class ClosureFit:
     decay: FreeDecay
     shot: Shot
 
+    @threads_for(MOST_MODES)
     def deviation(self, count: int) -> Tensor:
         """One deviation (time, 3, mode) of the forecast a, a' and a'', at the last sample and those after it."""
         block = self.decay.block
@@ -54,6 +56,7 @@ class _Trial:
         return self.error < MARGIN * simpler.error and simpler.misfit - self.misfit > EXPLAINED * self.drift
 
 
+@threads_for(MOST_MODES)
 def fit_closure(oscillators: Oscillators, record: Tensor, step: float) -> ClosureFit | None:
     """Fit noisy modal displacements (time, mode), `step` apart. None means that `oscillators` alone are as good."""
     decay = free_decay(oscillators, record, step)

@@ -9,6 +9,7 @@ from torch import Tensor
 from twin_models.neusa.closure import Closure, as_inputs, as_state
 from twin_models.neusa.errors import DivergenceError
 from twin_models.neusa.linear import Oscillators, drive
+from twin_models.neusa.threads import threads_for
 
 STEP_ANGLE = 0.06  # radians of the closure's fastest mode in one step
 WINDOW_ANGLE = 2.0
@@ -90,8 +91,9 @@ def _closure_response(
         size = (len(force) - 1) * split + 1
         force = torch.nn.functional.interpolate(force.T[None], size, mode="linear", align_corners=True)[0].T
     linear = drive(oscillators, start, force, step / split, stride)
-    fine = _cascade(oscillators, closure, linear, step * stride / split)
-    coarse = _cascade(oscillators, closure, linear[:, ::2], 2 * step * stride / split)
+    with threads_for(len(closure.modes)):
+        fine = _cascade(oscillators, closure, linear, step * stride / split)
+        coarse = _cascade(oscillators, closure, linear[:, ::2], 2 * step * stride / split)
     # A sharp closure brings the order down from four to two, so divide by 2² − 1.
     error = _ratio(fine[0, ::2] - coarse[0], (linear + fine)[0, ::2]) / 3
     return fine[:, :: every * split // stride], error

@@ -8,6 +8,7 @@ from torch import Tensor
 from twin_models.neusa.errors import DivergenceError
 from twin_models.neusa.linear import phi_functions
 from twin_models.neusa.problem import Problem
+from twin_models.neusa.threads import threads_for
 
 
 def solve_classically(problem: Problem, frames: int, steps_per_frame: int) -> Tensor:
@@ -23,15 +24,16 @@ def solve_classically(problem: Problem, frames: int, steps_per_frame: int) -> Te
         return problem.remainder(linear.coefficients(state))
 
     state, result = linear.diagonalise(problem.start), []
-    for _ in range(frames):
-        for _ in range(steps_per_frame):
-            carried, at_start = half * state, force(state)
-            guess = carried + midway * at_start
-            at_guess = force(guess)
-            at_middle = force(carried + midway * at_guess)
-            at_end = force(half * guess + midway * (2 * at_middle - at_start))
-            state = whole * state + opening * at_start + middle * (at_guess + at_middle) + closing * at_end
-        result.append(linear.coefficients(state))
-        if not math.isfinite(result[-1].norm()):
-            raise DivergenceError("the classical solver overflowed: take more steps")
+    with threads_for(len(linear.rates)):
+        for _ in range(frames):
+            for _ in range(steps_per_frame):
+                carried, at_start = half * state, force(state)
+                guess = carried + midway * at_start
+                at_guess = force(guess)
+                at_middle = force(carried + midway * at_guess)
+                at_end = force(half * guess + midway * (2 * at_middle - at_start))
+                state = whole * state + opening * at_start + middle * (at_guess + at_middle) + closing * at_end
+            result.append(linear.coefficients(state))
+            if not math.isfinite(result[-1].norm()):
+                raise DivergenceError("the classical solver overflowed: take more steps")
     return torch.stack(result)
