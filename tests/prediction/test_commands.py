@@ -83,7 +83,10 @@ def test_a_load_on_a_plate_needs_y(tmp_path):
 
 @pytest.mark.parametrize(
     ("keys", "complaint"),
-    [("", "no damping is known"), ('damping_ratio = 0.01\nfoundation_stiffness = "unknown"', 'foundation is "unknown"')],
+    [
+        ("", "no damping is known"),
+        ('damping_ratio = 0.01\nfoundation_stiffness = "unknown"', 'foundation is "unknown"'),
+    ],
 )
 def test_nothing_is_guessed(tmp_path, keys, complaint):
     (tmp_path / "beam.toml").write_text(BEAM.format(name="a").replace("[beam]", f"[beam]\n{keys}"))

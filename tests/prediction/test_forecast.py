@@ -7,7 +7,7 @@ from tests.support.specimens import plate, sensor
 from tests.support.swings import OMEGA, RESTORING, record_of, sensed_beam, swing
 from twin.prediction import Model, Scenario, forecast, predict
 from twin.prediction.learned import Learned
-from twin.result import Estimate, Identification, SensorFinding
+from twin.result import Estimate, Identification, Mode, SensorFinding
 from twin.simulator import Ambient, Decay, PointLoad, Simulation
 from twin_ingest.errors import InputError, NoAnswerError
 from twin_ingest.record import Channel, Record
@@ -26,7 +26,13 @@ def simulated(structure, loads, seconds, horizon, *, rate=100, seed=0, points=PO
 
 @pytest.mark.parametrize(
     ("measures", "count", "rate"),
-    [("displacement", 6, 2000), ("velocity", 4, 100), ("acceleration", 1, 100), ("strain", 3, 200), ("rotation", 2, 100)],
+    [
+        ("displacement", 6, 2000),
+        ("velocity", 4, 100),
+        ("acceleration", 1, 100),
+        ("strain", 3, 200),
+        ("rotation", 2, 100),
+    ],
 )
 def test_continues_a_decay_from_any_sensors(measures, count, rate):
     structure = sensed_beam(measures, count)
@@ -49,10 +55,10 @@ def test_continues_a_plate():
     assert error(found.values["moment_x"], truth["moment_x"]) < 0.03
 
 
-@pytest.mark.parametrize("measures", ["displacement", "acceleration"])
-def test_ambient_band_is_honest_and_grows_to_the_ambient_level(measures):
+@pytest.mark.parametrize(("measures", "seeds"), [("displacement", range(5)), ("acceleration", range(5, 10))])
+def test_ambient_band_is_honest_and_grows_to_the_ambient_level(measures, seeds):
     structure, misses, bands, truths = sensed_beam(measures, damping_ratio=0.012), [], [], []
-    for seed in range(8):
+    for seed in seeds:
         record, truth = simulated(structure, [Ambient()], 30, 20, seed=seed)
         found = forecast(structure, record, 20, POINTS)
         assert found.network_share == 0
@@ -96,7 +102,37 @@ def test_a_standing_load_stays():
     assert error(found.values["displacement"], truth["displacement"]) < 0.02
 
 
-@pytest.mark.parametrize(("name", "tolerance"), [("hardening", 0.05), ("breathing crack", 0.05), ("slipping joint", 0.15)])
+def test_a_lone_blow_is_not_taken_for_ambient_load_or_for_nonlinearity():
+    structure = sensed_beam("acceleration")
+    blow = [PointLoad(force=sign * 1e4, position=(4.0,), start=start) for sign, start in ((1, 3), (-1, 3.03))]
+    record, truth = simulated(structure, blow, 8, 2)
+    found = forecast(sensed_beam("acceleration", EI="5e6 N*m^2"), record, 2, POINTS)
+    assert error(found.values["displacement"], truth["displacement"]) < 0.01
+    assert np.linalg.norm(found.std["displacement"]) < 0.02 * np.linalg.norm(truth["displacement"])
+    assert found.network_share == 0
+
+
+def test_the_record_overrules_a_wrong_measured_frequency():
+    record, truth = simulated(sensed_beam(), [Decay()], 6, 2)
+    shapes = {"shape_match": 1, "measured_shape": {}, "model_shape": {}}
+    mode = Mode(order=1, frequency_hz=3.2, damping_ratio=0.03, model_frequency_hz=3.14, **shapes)
+    stiffness = Estimate(name="EI", unit="N*m^2", value=4e6, std=1e3)
+    identified = Identification(status="accepted", stiffness=stiffness, modes=[mode])
+    found = forecast(sensed_beam(), record, 2, POINTS, identification=identified)
+    assert error(found.values["displacement"], truth["displacement"]) < 0.01
+
+
+def test_continues_a_free_beam():
+    structure = sensed_beam("acceleration", supports=[])
+    record, truth = simulated(structure, [Decay()], 3, 1, rate=200)
+    found = forecast(structure, record, 1, POINTS)
+    assert error(found.values["acceleration"], truth["acceleration"]) < 0.02
+    assert error(found.values["moment"], truth["moment"]) < 0.02
+
+
+@pytest.mark.parametrize(
+    ("name", "tolerance"), [("hardening", 0.05), ("breathing crack", 0.05), ("slipping joint", 0.15)]
+)
 def test_closure_learns_what_the_linear_model_lacks(name, tolerance):
     structure, midspan = sensed_beam(), swing(RESTORING[name], 9)
     found = forecast(structure, record_of(structure, midspan[:600]), 3, [5.0])

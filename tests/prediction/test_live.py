@@ -76,7 +76,9 @@ def test_accepted_identifications_update_the_model(site):
     structure, state = site.structures["a"], site.open_state()
     with pytest.raises(NoAnswerError, match="no stiffness has been identified"):
         current_model(structure, state)
-    for end, (stiffness, status) in enumerate([(1.9e7, "accepted"), (1.8e7, "accepted"), (1e7, "degraded"), (0, "refused")]):
+    for end, (stiffness, status) in enumerate(
+        [(1.9e7, "accepted"), (1.8e7, "accepted"), (1e7, "degraded"), (0, "refused")]
+    ):
         identified(site, "a", end, end + 1, stiffness, status)
     assert current_model(structure, state).stiffness == 1.8e7
     for end in range(4, 8):
@@ -100,7 +102,9 @@ def test_a_closure_learned_live_serves_predict_until_the_stiffness_moves(site, t
     [score] = Forecasts(site.open_state()).scores("a").values()
     assert score.error < 0.1 * min(score.linear_error, score.zero_error)
 
-    (tmp_path / "push.toml").write_text('duration = "1 s"\nsample_rate = "50 Hz"\nloads = [{force = "4 kN", x = "5 m"}]')
+    (tmp_path / "push.toml").write_text(
+        'duration = "1 s"\nsample_rate = "50 Hz"\nloads = [{force = "4 kN", x = "5 m"}]'
+    )
     arguments = ["predict", str(path), str(tmp_path / "push.toml"), "--site", str(site.path)]
     said = " ".join(CliRunner().invoke(commands, arguments, catch_exceptions=False).stdout.split())
     assert "EI is 4e+06" in said

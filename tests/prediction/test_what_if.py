@@ -106,7 +106,7 @@ def test_every_member_agrees_with_the_simulator(name):
     if name != "cantilever":  # the simulator smooths the jump at a free end
         loads.append(PointLoad(force=500, position=(0.0, *across), speed=12, start=0.2))
         stated.append({"force": 500, "x": 0, "speed": 12, "start": 0.2})
-    found = predict(member, scenario(*(load | dict(zip("y", across)) for load in stated), rate=500), [point])
+    found = predict(member, scenario(*(load | ({"y": 1.5} if across else {}) for load in stated), rate=500), [point])
     truth = Simulation(member, rate=500, loads=loads).run(1).truth([point])
     assert error(found.values["displacement"], truth["displacement"]) < (0.02 if member.membrane else 5e-3)
     for moment in {"moment", "moment_x"} & truth.keys():
@@ -146,7 +146,9 @@ def test_uses_the_identified_stiffness_and_damping():
     shapes = {"shape_match": 1, "measured_shape": {}, "model_shape": {}}
     mode = Mode(order=1, frequency_hz=7, damping_ratio=DAMPING, model_frequency_hz=7, **shapes)
     stiffness = Estimate(name="EI", unit="N*m^2", value=EI, std=1e4)
-    model = Model(beam(EI="3e7 N*m^2", damping_ratio=0.1), Identification(status="accepted", stiffness=stiffness, modes=[mode]))
+    model = Model(
+        beam(EI="3e7 N*m^2", damping_ratio=0.1), Identification(status="accepted", stiffness=stiffness, modes=[mode])
+    )
     found = predict(model, scenario({"force": 1e4, "x": 3}), [6.0])
     assert error(found.values["displacement"][:, 0], sudden(found.time, 1e4, 3, 6)) < 1e-4
     assert "as identified" in found.notes[0]

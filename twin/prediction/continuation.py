@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from twin.device import Device, torch_device
 from twin.forces import ForceEstimator
@@ -25,7 +26,6 @@ HIGHEST_ANGLE = 0.9 * np.pi  # of a mode in one step
 FIRST_DAMPING = 0.02  # where none is known, until the record corrects it
 LOPSIDED = 0.25  # the most of its amplitude by which a swing's middle is from rest
 LINEAR_ENOUGH = 0.005  # a relative error of the linear forecast that leaves nothing to learn
-DRIFT = (0.05, 0.5)  # a rigid motion is followed as a mode with this share of the first frequency, and this damping
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +41,16 @@ class Course:
 
 
 class Continuation:
+    """The modes' state at a record's end and, with `learning`, any closure that the record teaches."""
+
     def __init__(
-        self, model: Model, record: Record, *, tare: Mapping[str, float] | None = None, device: Device = "auto"
+        self,
+        model: Model,
+        record: Record,
+        *,
+        tare: Mapping[str, float] | None = None,
+        learning: bool = True,
+        device: Device = "auto",
     ) -> None:
         self.estimator, self._device = ForceEstimator(model.structure, model.identification), device
         every = self.estimator.modes
@@ -51,10 +59,11 @@ class Continuation:
         self.tail = tail_of(self.readings.traces, self.period, record.source)
         self.modes = _followed(every, self.tail)
         self.rows = sensor_rows(every.space, self.tail.sensors) @ self.modes.vectors
-        self.track = track(self.tail, self.rows, *_oscillators(model, self.modes, self.tail))
-        self._fit, learned = _learn(self.track, self.modes, device) or (None, None)
-        self.model = replace(model, learned=learned)
-        self.rest = np.zeros(self.modes.omega.size)  # from the latest level; a lopsided swing is not centred on rest
+        self.track = track(self.tail, self.rows, *_oscillators(model, self.modes, self.tail.step))
+        taught = _learn(self.track, self.modes, device) if learning else None
+        self._fit = taught[0] if taught else None
+        self.model = replace(model, learned=taught[1] if taught else None)
+        self.rest = np.zeros(self.modes.omega.size)  # from the standing level; a lopsided swing is not centred on rest
         if self._fit:
             self.rest[list(self._fit.closure.modes)] = self._fit.offset.cpu().numpy()
 
@@ -74,7 +83,8 @@ class Continuation:
         tail, fit = self.tail, self._fit
         leads = (np.arange(count) + (tail.block + 1) / 2) / tail.rate  # from the middle of the last block
         variance = np.stack([self.track.variance(leads, order) for order in range(3)])
-        mean, motion = linear, _ = self._swing(count, self.track.state, None)
+        linear, motion = self._swing(count, self.track.state, None)
+        mean = linear
         if fit and (learned := self.model.learned):
             chosen, start = list(learned.modes), self.track.state
             start[:, chosen] = fit.state.cpu().numpy()
@@ -94,12 +104,13 @@ class Continuation:
     def _notes(self) -> Iterator[str]:
         rigid, seconds = self.modes.rigid, len(self.tail.values) * self.tail.step
         strongest = rigid + np.argmax(np.var(self.track.path[:, rigid:], axis=0))
+        measured, modelled = (omega[strongest] / (2 * np.pi) for omega in (self.track.omega, self.modes.omega))
         yield (
             f"Follows {self.modes.omega.size} modes through the last {seconds:.3g} s. The strongest, mode "
-            f"{strongest + 1 - rigid}, swings at {self.track.omega[strongest] / (2 * np.pi):.4g} Hz with "
-            f"{self.track.damping[strongest]:.2%} damping; the model has {self.modes.omega[strongest] / (2 * np.pi):.4g} Hz."
+            f"{strongest + 1 - rigid}, swings at {measured:.4g} Hz with "
+            f"{self.track.damping[strongest]:.2%} damping; the model has {modelled:.4g} Hz."
         )
-        yield "Static load stays as it was at the end. The band covers loads like those of that time, and no new event."
+        yield "A load that has stood for a while stays. The band covers loads like those of that time, and no new event."
 
 
 def _followed(modes: Modes, tail: Tail) -> Modes:
@@ -108,16 +119,15 @@ def _followed(modes: Modes, tail: Tail) -> Modes:
     return Modes(modes.space, modes.omega[:count], modes.vectors[:, :count])
 
 
-def _oscillators(model: Model, modes: Modes, tail: Tail) -> tuple[Array, Array, np.ndarray]:
-    """Frequencies and dampings, as measured where they were, and which of them the record's end may correct."""
+def _oscillators(model: Model, modes: Modes, step: float) -> tuple[Array, Array, NDArray[np.bool_]]:
+    """Frequencies and dampings, as measured where they were, and which those are."""
     omega, damping, found = modes.omega.copy(), model.damping(modes, FIRST_DAMPING), model.identification
-    tunable = np.arange(omega.size) >= modes.rigid
+    measured = np.zeros(omega.size, bool)
     for mode in found.modes if found else ():
-        index, measured = modes.rigid + mode.order - 1, 2 * np.pi * mode.frequency_hz
-        if index < omega.size and measured * tail.step < HIGHEST_ANGLE:
-            omega[index], tunable[index] = measured, False
-    omega[: modes.rigid], damping[: modes.rigid] = DRIFT[0] * omega[modes.rigid], DRIFT[1]
-    return omega, damping, tunable
+        index, frequency = modes.rigid + mode.order - 1, 2 * np.pi * mode.frequency_hz
+        if index < omega.size and frequency * step < HIGHEST_ANGLE:
+            omega[index], measured[index] = frequency, True
+    return omega, damping, measured
 
 
 def _learn(linear: Track, modes: Modes, device: Device) -> "tuple[ClosureFit, Learned] | None":

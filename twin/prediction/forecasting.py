@@ -10,7 +10,7 @@ from twin.fields import Fields, points_on
 from twin.prediction.continuation import Continuation
 from twin.prediction.model import Model
 from twin.prediction.scenario import require_rows
-from twin.prediction.tail import LEVEL_PERIODS, latest_level
+from twin.prediction.tail import level_over
 from twin.result import Identification
 from twin.structure import Structure
 from twin_ingest.errors import InputError
@@ -86,15 +86,15 @@ def require_horizon(horizon: float, structure: Structure, record: Record, points
 def _standing(
     continuation: Continuation, record: Record, points: Array
 ) -> tuple[dict[str, Array], dict[str, Array], dict[str, Array]]:
-    """Each field's level at the record's end, its standard deviation, and its permanent part."""
-    estimator, period = continuation.estimator, continuation.period
-    recent = record.between(continuation.tail.end - (LEVEL_PERIODS + 4) * period, np.inf)
+    """Each field's standing level, its standard deviation, and its permanent part."""
+    estimator, span, margin = continuation.estimator, continuation.tail.span, 2 * continuation.period
+    recent = record.between(span[0] - margin, span[1] + margin)
     fields = estimator.fields(recent, points, tare=estimator.tare(record), acceleration=False)
-    level = {name: latest_level(fields.time, values, period) for name, values in fields.values.items()}
+    level = {name: level_over(span, fields.time, values) for name, values in fields.values.items()}
     # The band of the fields is that of the vibration too; the level has its share of it.
     doubt = {}
     for name, std in fields.std.items():
-        power, band = (latest_level(fields.time, part**2, period) for part in (fields.values[name], std))
+        power, band = (level_over(span, fields.time, part**2) for part in (fields.values[name], std))
         share = np.sum(level[name] ** 2) / (np.sum(power + band) or 1)
         doubt[name] = np.sqrt(share * band + LEAK**2 * power)
     return level, doubt, dict(fields.permanent)

@@ -87,7 +87,8 @@ class Forecaster:
         start = max(window.start, window.end - TAIL / slowest) if slowest else window.start
         record = self._samples.window(structure.id, utc(start), utc(window.end))
         untared = dict.fromkeys((sensor.id for sensor in structure.sensors), 0.0)
-        continuation = Continuation(model, record, tare=untared, device=self._site.compute.device)
+        learning = window.trigger != "schedule" or result.identification.status != "accepted"  # else it is linear
+        continuation = Continuation(model, record, tare=untared, learning=learning, device=self._site.compute.device)
         if learned := continuation.model.learned:
             self._forecasts.keep_closure(structure.id, structure.digest, model.stiffness, learned)
         self._forecasts.put(_at_sensors(continuation, start, standing.id), awaited=True)

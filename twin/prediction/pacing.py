@@ -57,7 +57,7 @@ def watched_points(member: Member, scenario: Scenario) -> Array:
     standing = [load.position for load in scenario.loads if not load.speed]
     if len(member.size) > 1:
         grid = np.meshgrid(*(np.linspace(0, span, 11) for span in member.size), indexing="ij")
-        return np.clip([*np.stack(grid, -1).reshape(-1, 2), *dict.fromkeys(standing)], 0, member.size)
+        return np.array([*np.stack(grid, -1).reshape(-1, 2), *dict.fromkeys(standing)])
     (length,) = member.size
     jumps = np.array([*member.kinks, *(x for (x,) in standing)])
     places = np.r_[np.linspace(0, length, 61 + 20 * len(member.held)), jumps, jumps - 1e-8 * length]

@@ -36,7 +36,8 @@ def smooth(stencils: Array, precision: Array, targets: Array) -> Smoothed:
     path = cho_solve_banded((factor, True), right.reshape(cases, -1).T, check_finite=False).T.reshape(right.shape)
     fitted = sum(path[:, lag : lag + times] @ stencils[:, lag].T for lag in range(3))
     corner = sum(np.diag(factor[below, -2 * modes :][: 2 * modes - below], -below) for below in range(2 * modes))
-    return Smoothed(path, targets - precision * fitted, np.linalg.inv(corner).T.reshape(2, modes, -1))
+    spread = np.asarray(np.linalg.inv(corner).T, float)
+    return Smoothed(path, targets - precision * fitted, spread.reshape(2, modes, -1))
 
 
 def _normal_band(stencils: Array, weights: Array) -> Array:

@@ -18,13 +18,15 @@ SCHEMA = Schema(
     (
         """CREATE TABLE forecasts (
             structure TEXT, start REAL, result_id INTEGER NOT NULL, network_share REAL NOT NULL,
-            error REAL, linear_error REAL, zero_error REAL, covered REAL, PRIMARY KEY (structure, start)) WITHOUT ROWID""",
+            error REAL, linear_error REAL, zero_error REAL, covered REAL,
+            PRIMARY KEY (structure, start)) WITHOUT ROWID""",
         """CREATE TABLE forecast_traces (
             structure TEXT, start REAL, end REAL NOT NULL, awaited INTEGER NOT NULL, sensors TEXT NOT NULL,
             notes TEXT NOT NULL, arrays BLOB NOT NULL, PRIMARY KEY (structure, start))""",
         "CREATE INDEX awaited_forecasts ON forecast_traces (structure, start, end, sensors) WHERE awaited",
         """CREATE TABLE closures (
-            structure TEXT PRIMARY KEY, structure_digest TEXT NOT NULL, stiffness REAL NOT NULL, learned TEXT NOT NULL)""",
+            structure TEXT PRIMARY KEY, structure_digest TEXT NOT NULL, stiffness REAL NOT NULL,
+            learned TEXT NOT NULL)""",
     ),
 )
 _ARRAYS = ("time", "level", "size", "mean", "std", "linear", "measured")

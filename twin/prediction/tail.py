@@ -1,4 +1,4 @@
-"""The end of a record on an even clock, as vibration about each sensor's latest level."""
+"""The end of a record on an even clock, as vibration about each sensor's standing level."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,9 +14,12 @@ from twin_ingest.record import Array
 
 MOST_STEPS = 2400
 FINEST_ANGLE = 0.13  # radians of the first mode in a step; finer samples are averaged in blocks
-LEVEL_PERIODS = 8
+LEVEL_PERIODS, LEVEL_SPANS = 8, 5
+CALM = 0.01  # the power before an event, as a share of that after it
 FEWEST_PERIODS = 2
 FEWEST_SAMPLES = 2.5  # to a period of the first mode
+
+Span = tuple[float, float]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -25,6 +28,7 @@ class Tail:
     orders: NDArray[np.int64]  # of the derivative in time that each reads
     values: Array  # (time, sensor): means of `block` samples, NaN where there are none
     level: Array  # (sensor,)
+    span: Span  # over which the level was taken
     end: float  # the time of the last sample
     rate: float  # of the samples
     block: int
@@ -54,16 +58,39 @@ def tail_of(traces: Sequence[Trace], period: float, source: str) -> Tail:
             f"{source}: ends with too few samples of motion; a forecast needs the last {needed * block / rate:.3g} s"
         )
     values = np.column_stack([columns[trace] for trace in kept])
-    level = latest_level(grid[block // 2 :: block], values, period)
     sensors, orders = tuple(trace.sensor for trace in kept), np.array([trace.order for trace in kept])
-    return Tail(sensors=sensors, orders=orders, values=values - level, level=level, end=end, rate=rate, block=block)
+    first = _after_lone_event(values, round(period * rate / block))
+    time, values = grid[block // 2 :: block][first:], values[first:]
+    span = _standing_span(time, values, min(LEVEL_PERIODS * period, time[-1] - time[0]))
+    level = level_over(span, time, values)
+    return Tail(
+        sensors=sensors, orders=orders, values=values - level, level=level, span=span, end=end, rate=rate, block=block
+    )
 
 
-def latest_level(time: Array, values: Array, period: float) -> Array:
-    """The mean of `values` (time, column) over the last periods, tapered so that vibration does not leak in."""
-    age = (time[-1] - time) / min(LEVEL_PERIODS * period, time[-1] - time[0])
-    weights = (np.sin(np.pi * np.minimum(age, 1)) ** 2 + 1e-9)[:, None] * np.isfinite(values)
+def _after_lone_event(values: Array, period: int) -> int:
+    """Where the ringing begins if one blow or load ended a calm, so that it is not taken for ambient load; or 0."""
+    departure = np.nansum(((values - values[np.isfinite(values).all(axis=1).argmax()]) / np.nanstd(values, 0)) ** 2, 1)
+    onset = int(np.argmax(departure > 0.05 * departure.max()))
+    ringing = np.isfinite(values[onset + period :]).sum(axis=0).min() >= max(16, 2 * FEWEST_PERIODS * period)
+    calm = onset > period / 2 and departure[:onset].mean() < CALM * departure[onset : onset + period].mean()
+    return onset + period if calm and ringing else 0
+
+
+def level_over(span: Span, time: Array, values: Array) -> Array:
+    """The mean of `values` (time, column) over a span, tapered so that vibration does not leak in."""
+    taper = np.sin(np.pi * np.clip((time - span[0]) / (span[1] - span[0]), 0, 1)) ** 2
+    weights = (taper + 1e-9)[:, None] * np.isfinite(values)
     return np.asarray(np.sum(weights * np.nan_to_num(values), axis=0) / np.maximum(weights.sum(axis=0), 1e-300))
+
+
+def _standing_span(time: Array, values: Array, length: float) -> Span:
+    """Of the last few spans, the one whose level is nearest to the others', so that a passing load is not held."""
+    ends = time[-1] - length * np.arange(min(LEVEL_SPANS, int((time[-1] - time[0]) / length + 1e-9)))
+    spans, sampled = [(end - length, end) for end in ends.tolist()], np.isfinite(values).any(axis=1)
+    spans = [span for span in spans if level_over(span, time, 1.0 * sampled[:, None]) > 0.5] or spans[:1]
+    levels = np.array([level_over(span, time, values) for span in spans]) / np.nanstd(values, axis=0)
+    return spans[int(np.argmin(np.linalg.norm(levels[:, None] - levels, axis=2).sum(axis=1)))]
 
 
 def readings_at(trace: Trace, time: Array) -> Array:

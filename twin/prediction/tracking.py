@@ -18,6 +18,7 @@ from twin.prediction.smoother import (
 from twin.prediction.tail import Tail
 from twin_ingest.record import Array
 
+DRIFT = (0.05, 0.5)  # a rigid motion is followed as a mode with this share of the first frequency, and this damping
 ROUNDS = 16
 PROBES = 3  # simulated records, whose misfits show what the real one's should be
 SETTLED = 0.1  # a change in the logarithm of a variance
@@ -25,6 +26,7 @@ QUIETEST = 1e-4  # a sensor's noise, as a share of its signal
 STIFFEST = 1e11  # a mode's own equation outweighs its sensors by no more, or rounding would spoil the fit
 SHOWN = 5.0  # times its error, for a mode's motion to tell its frequency
 FARTHEST_TUNING = 1.6
+CONTRADICTED = 4.0  # deviations, beyond which the record's end overrules a measured frequency or damping
 CALM, CALM_STEPS = 4.0, 100  # times the load's share of a mode's power in calm stretches of so many steps
 
 
@@ -70,14 +72,10 @@ class Track:
         state = carried(amplitudes(self.exponents, *self.end_spread.swapaxes(1, 2)), read)
         # In steady ambient vibration displacement and velocity are independent. What the state explains fades.
         ambient = np.sqrt(self.load * ambient_gain(self.exponents))
-        steady = ambient * np.stack([1 + 1j * self.exponents.real / self.exponents.imag, 1j * self._stretch])
+        steady = 1j * ambient * np.stack([self.exponents.conj(), np.abs(self.exponents)]) / self.exponents.imag
         added = carried(steady, (self.exponents / self.step)[None] ** order) - carried(steady, read)
         expected = state + np.maximum(added, 0) + (order == 2) * self.load / self.step**4
-        return np.maximum(expected, self._missed(leads) * self.omega ** (2 * order))
-
-    @property
-    def _stretch(self) -> Array:
-        return np.asarray(np.abs(self.exponents) / self.exponents.imag)
+        return np.asarray(np.maximum(expected, self._missed(leads) * self.omega ** (2 * order)))
 
     def _missed(self, leads: Array) -> Array:
         """The mean square error of forecasts from within the record, which shows tones, traffic and misfit too."""
@@ -90,8 +88,13 @@ class Track:
         return np.column_stack([np.interp(leads / self.step, lags, of_mode) for of_mode in np.transpose(errors)])
 
 
-def track(tail: Tail, rows: Array, omega: Array, damping: Array, tunable: NDArray[np.bool_]) -> Track:
-    """`rows` (sensor, mode) is what each sensor reads of each mode. The record may correct the `tunable` modes."""
+def track(tail: Tail, rows: Array, omega: Array, damping: Array, measured: NDArray[np.bool_]) -> Track:
+    """`rows` (sensor, mode) is what each sensor reads of each mode.
+
+    The record tunes each mode that it shows clearly; one that was `measured` before, only if it contradicts that.
+    """
+    elastic, tunable = omega > 0, ~measured
+    omega, damping = np.where(elastic, omega, DRIFT[0] * omega[elastic][0]), np.where(elastic, damping, DRIFT[1])
     exponents = stated = omega * tail.step * (-damping + 1j * np.sqrt(1 - damping**2))
     seen, values = np.isfinite(tail.values), np.nan_to_num(tail.values)
     signal, sensors = np.sum(values**2, axis=0) / seen.sum(axis=0), len(rows)
@@ -110,12 +113,14 @@ def track(tail: Tail, rows: Array, omega: Array, damping: Array, tunable: NDArra
         found = smooth(stencils, precision, targets * (precision > 0))
         squares = np.sum(found.misfit[..., : variances.size] ** 2, axis=1)
         change = np.log((squares[0] + 1e-3) / (squares[1:].mean(axis=0) + 1e-3))
-        if round_ == ROUNDS or (round_ > 2 and np.abs(change).max() < SETTLED):
+        if round_ == ROUNDS or (round_ > 3 and np.abs(change).max() < SETTLED):
             break
         haste = np.where(change * last > 0, np.minimum(2 * haste, 16), np.maximum(haste / 4, 1))
         variances, last = variances * np.exp(np.clip(haste * change, -4, 4)), change
         start = np.abs(amplitudes(exponents, *found.path[0, :2])) ** 2
-        exponents = np.where(tunable, _tuned(exponents, stated, found, load, sensors), exponents)
+        tuned, doubt = _tuned(stated, found, load, sensors)
+        tunable = tunable | ((round_ >= 2) & (np.abs(tuned - stated) > CONTRADICTED * doubt))
+        exponents = np.where(tunable & elastic & np.isfinite(doubt), tuned, exponents)
     direct = rows * ((tail.orders == 0) / np.sqrt(variances[:sensors]))[:, None]
     unsmoothed = found.path[0, 1:-1] + _restored(found, direct)
     return Track(exponents, tail.step, found.path[0], found.end_spread, load, variances[:sensors], unsmoothed)
@@ -151,8 +156,8 @@ def _precision(seen: NDArray[np.bool_], variances: Array, start: Array) -> Array
     return precision
 
 
-def _tuned(exponents: Complex, stated: Complex, found: Smoothed, load: Array, sensors: int) -> Complex:
-    """Each clear mode's frequency from the curvature of its path, and its damping from its balance of energy."""
+def _tuned(stated: Complex, found: Smoothed, load: Array, sensors: int) -> tuple[Complex, Array]:
+    """Exponents from each path's curvature and balance of energy, with a deviation that is infinite for a faint one."""
     pushes, swings = (
         np.abs(uniform_filter1d(series**2, CALM_STEPS, axis=0)) + 1e-300
         for series in (found.misfit[0, :, sensors : sensors + load.size], found.path[0, 1:-1])
@@ -166,4 +171,6 @@ def _tuned(exponents: Complex, stated: Complex, found: Smoothed, load: Array, se
     angle = np.clip(angle, stated.imag / FARTHEST_TUNING, stated.imag * FARTHEST_TUNING)
     power, fed = np.mean(now**2, axis=0), load * np.mean(weights * pushes, axis=0) / pushes.mean(axis=0)
     decay = np.clip(fed / (4 * np.sin(angle) ** 2 * power + 1e-300) - fading, 1e-4 * angle, 0.3 * angle)
-    return np.where(power > SHOWN**2 * np.mean(found.path[1:] ** 2, axis=(0, 1)), -decay + 1j * angle, exponents)
+    doubt = np.sqrt(fed / (len(now) * power + 1e-300)) / (2 * np.sin(angle))
+    shown = power > SHOWN**2 * np.mean(found.path[1:] ** 2, axis=(0, 1))
+    return -decay + 1j * angle, np.where(shown, doubt, np.inf)
