@@ -69,7 +69,7 @@ def _reversals(stress: Array) -> Array:
     rising = np.diff(moving) > 0
     turns = np.ones(moving.size, bool)
     turns[1:-1] = rising[1:] != rising[:-1]
-    return moving.compress(turns)
+    return np.asarray(moving[turns])
 
 
 def _classes(ranges: Array) -> dict[int, int]:

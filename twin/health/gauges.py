@@ -52,7 +52,7 @@ class Gauges:
 def _alike(old: Identification | None, new: Identification | None) -> bool:
     if not (old and new and old.stiffness and new.stiffness):
         return old is new
-    parts = zip([*old.zones, *old.unknowns], [*new.zones, *new.unknowns], strict=False)
+    parts = zip(old.zones + old.unknowns, new.zones + new.unknowns, strict=False)
     return (
         old.sensors == new.sensors
         and abs(old.stiffness.value - new.stiffness.value) <= SAME * new.stiffness.value

@@ -25,6 +25,7 @@ from twin_ingest.influx import UnavailableError
 
 TALLYING = 2.0  # seconds of work in one call
 MOST_BLOCKS = 500
+LARGE_FLEET, LARGE_FLEET_PAUSE = 300, 2.5  # structures, and the seconds between looks at so many
 ROLL_CALL = 10.0  # seconds between looks for silent sensors
 REMINDER = 600.0  # seconds before the same trouble is logged again
 
@@ -41,11 +42,15 @@ class Monitor:
         self._counting = Counting(self._state, self._samples, self._gauges, self._exceedances)
         self._courier = Courier(Outbox(self._state), site.notifications)
         self._started, self._called = monotonic(), -math.inf
+        self._next_watch = -math.inf
         self._logged: dict[tuple[str, str], float] = {}
         self._troubled: set[str] = set()  # structures with a problem of ingest at the last roll call
 
     def watch(self) -> list[tuple[str, float]]:
         """Check the newest samples, and return the structure and Unix time of each limit newly exceeded."""
+        if len(self._site.structures) > LARGE_FLEET and monotonic() < self._next_watch:
+            return []
+        self._next_watch = monotonic() + LARGE_FLEET_PAUSE
         standing = defaultdict(list)
         for alarm in self._alarms.standing():
             standing[alarm.structure].append(alarm)
