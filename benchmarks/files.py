@@ -105,10 +105,10 @@ def long_records(folder: Path) -> None:
 
 def main() -> None:
     with TemporaryDirectory() as folder:
-        print(f"10 minutes at {RATE} Hz, best of 5")
+        print(f"10 minutes at {RATE} Hz, best of 3")
         for timings in (readers(Path(folder)), simulations()):
             for label, job in timings:
-                print(f"{label:34}{1e3 * best_of(5, job):8.1f} ms")
+                print(f"{label:34}{1e3 * best_of(3, job):8.1f} ms")
         long_records(Path(folder))
 
 

@@ -3,7 +3,6 @@
 import json
 import time
 
-import numpy as np
 import pytest
 from paho.mqtt.client import CallbackAPIVersion, Client
 from typer.testing import CliRunner
@@ -66,9 +65,14 @@ def test_the_example_folder_is_complete_and_never_overwritten(tmp_path):
 
 
 def test_publishing_to_a_real_broker(tmp_path):
-    messages, subscribed = [], []
+    values, subscribed = [], []
+
+    def receive(_client, _data, message):
+        payload = json.loads(message.payload)  # a block's last sample may travel alone
+        values.extend(payload.get("values") or [payload["value"]])
+
     listener = Client(CallbackAPIVersion.VERSION2)
-    listener.on_message = lambda _client, _data, message: messages.append(json.loads(message.payload))
+    listener.on_message = receive
     listener.on_subscribe = lambda *_: subscribed.append(True)
     with mosquitto(tmp_path) as broker:
         listener.connect("127.0.0.1", broker.port)
@@ -79,11 +83,11 @@ def test_publishing_to_a_real_broker(tmp_path):
         site = site_file(tmp_path, broker.port, "true")
         twin("simulate", FOOTBRIDGE, "--site", site, "--past", "20 s", "--duration", "22 s")
         assert time.time() - began > 1  # it waited for the samples' moments
-        wait_for(lambda: sum(len(message["values"]) for message in messages) == 4400)
+        wait_for(lambda: len(values) == 4400)
         listener.disconnect()
         listener.loop_stop()
     expected = Simulation(load_structure(FOOTBRIDGE)).run(22).record.find("s4").values
-    assert np.concatenate([message["values"] for message in messages]) == pytest.approx(expected, abs=1e-8)
+    assert values == pytest.approx(expected, abs=1e-8)
 
 
 def test_a_real_site_gets_no_simulated_samples(tmp_path):
