@@ -25,7 +25,7 @@ def print_summary(structure: Structure, summary: Summary, out: Path | None) -> N
     console.print(f"{title}: peaks over {summary.times:,} times at {summary.points:,} points", style="bold")
     console.print(table)
     if any(peak.std is not None for peak in summary.imposed.values()):
-        console.print("± is two standard deviations.")
+        console.print("± is two standard deviations" + (", and takes self-weight as exact." if summary.total else "."))
     for note in summary.notes:
         console.print(note)
     console.print(f"Wrote {out}." if out else "Add --out FILE.csv to keep every value.", soft_wrap=True)

@@ -44,4 +44,4 @@ class Bands:
         """Smooth filters that add up to one: (band, frequency)."""
         position = np.log(hertz.clip(1e-300) / self.edges[1:-1, None]) / np.log(OVERLAP)
         above = (1 + np.sin(np.pi / 2 * position.clip(-1, 1))) / 2
-        return -np.diff(above, axis=0, prepend=1.0, append=0.0)
+        return np.asarray(-np.diff(above, axis=0, prepend=1.0, append=0.0))

@@ -47,7 +47,7 @@ class Basis:
         """How much of each mode is in each shape: (mode, shape)."""
         flexibility = np.r_[np.zeros(self.modes.rigid), self.modes.omega[self.modes.rigid :] ** -2.0]
         loaded = [self.modes.evaluate(u, point)[0] * flexibility for point in self._load_points]
-        return np.vstack([np.eye(flexibility.size), *loaded]).T
+        return np.column_stack([np.eye(flexibility.size), *loaded])
 
     def _evaluate(self, key: bytes) -> tuple[dict[str, Array], dict[str, Array]]:
         points, forces = np.frombuffer(key).reshape(-1, len(self.member.size)), self.member.forces
@@ -57,7 +57,7 @@ class Basis:
     def _read(self, sensor: Sensor) -> Array:
         if sensor.senses_motion:
             return np.asarray(self.shapes(reading(self.member, sensor), np.array(sensor.position))[0])
-        return np.r_[np.zeros(self.hertz.size), [float(load is sensor) for load in self._loads]]
+        return np.concatenate([np.zeros(self.hertz.size), [float(load is sensor) for load in self._loads]])
 
 
 def basis_for(structure: Structure, identified: Identification | None) -> Basis:

@@ -49,7 +49,7 @@ def resampled(time: Array, values: Array, onto: Array, step: float) -> Array:
         return values[first : first + onto.size]
     nearest = np.searchsorted(time, onto - close).clip(max=time.size - 1)
     if np.abs(time[nearest] - onto).max() < close:
-        return values[nearest]
+        return np.take(values, nearest, axis=0)
     spline = make_interp_spline(time, values, k=min(3, time.size - 1), check_finite=False)
     return np.asarray(spline(onto.clip(time[0], time[-1])))
 

@@ -140,7 +140,7 @@ class ForceEstimator:
             return np.full(len(points), self.relative_std)
         zones = self.identification.zones
         within = np.searchsorted([zone.start for zone in zones[1:]], points[:, 0], "right")
-        return np.hypot(np.array([zone.std / zone.value for zone in zones])[within], self.relative_std)
+        return np.asarray(np.hypot([zone.std / zone.value for zone in zones], self.relative_std)[within])
 
 
 def estimate_forces(

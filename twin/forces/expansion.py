@@ -102,6 +102,6 @@ class _Span:
         grid, rate = self.signals.grid, 2 * self.bands.edges[-1]
         values = resampled(grid, amplitudes, self.time, 1 / rate)
         block = (np.rint((self.time - grid[0]) * rate).astype(int) // self.signals.block).clip(0, len(covariance) - 1)
-        blind = (needed & ~self.weights.prior.any(axis=2)).any(axis=1)
+        blind = np.asarray((needed & ~self.weights.prior.any(axis=2)).any(axis=1))
         covariance[blind], values[blind[block]] = np.nan, np.nan
         return Amplitudes(values, covariance, block)

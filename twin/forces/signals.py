@@ -45,7 +45,7 @@ def split(traces: Sequence[Trace], bands: Bands, grid: Array, *, block: int, fir
     padded = np.pad(values, ((0, 0), (0, size - grid.size)), "symmetric")
     omega = np.pi * rate * np.arange(size) / size
     spectra = fft.dct(padded, norm="ortho")
-    floor = np.array([_noise(trace, *series, rate) for trace, *series in zip(traces, values, spectra, strict=True)])
+    floor = np.array([_noise(trace, values[n], spectra[n], rate) for n, trace in enumerate(traces)])
     # The integral of a cosine series is a sine series, which must be expanded again.
     spectra[orders == 1] = fft.dct((np.cumsum(padded[orders == 1], 1) - padded[orders == 1] / 2) / rate, norm="ortho")
     integral = np.where(orders[:, None], 1 / omega.clip(first / 2) ** orders[:, None], 1.0)
@@ -56,7 +56,7 @@ def split(traces: Sequence[Trace], bands: Bands, grid: Array, *, block: int, fir
     noise = masks**2 @ (integral**2).T / size * floor
     scale = np.sqrt(((masks**2 @ (spectra**2).T / size + noise) * bands.sees).sum(axis=0))
     scale[scale == 0] = 1.0
-    silent = missing[[trace.sensor.senses_motion for trace in traces]].all(axis=0)
+    silent = np.asarray(missing[[trace.sensor.senses_motion for trace in traces]].all(axis=0))
     to_edge = distance(grid, np.r_[grid[0], grid[silent], grid[-1]]) * first
     lost, doubt = _gaps(traces, missing, silent, grid * first, to_edge, block)
     return Signals(
@@ -73,10 +73,10 @@ def split(traces: Sequence[Trace], bands: Bands, grid: Array, *, block: int, fir
     )
 
 
-def by_block(series: Array, block: int) -> Array:
+def by_block(series: Array | Mask, block: int) -> Array:
     """Means over each block, with blocks first, of series whose last axis is time."""
     starts = np.arange(0, series.shape[-1], block)
-    return np.asarray((np.add.reduceat(series, starts, axis=-1) / np.diff(starts, append=series.shape[-1])).T)
+    return np.asarray((np.add.reduceat(series, starts, -1, float) / np.diff(starts, append=series.shape[-1])).T)
 
 
 def with_neighbours(values: Array) -> Array:
@@ -105,10 +105,10 @@ def _gaps(
 ) -> tuple[Mask, Array]:
     """Whether each trace is lost in each block, and the doubt on it. A gap that all share leaves them consistent."""
     own, mixed = missing & ~silent, len({trace.order for trace in traces}) > 1
-    doubt = 4.0 * own
+    doubt = np.where(own, 4.0, 0.0)
     for n, trace in enumerate(traces):
         if trace.order and (mixed or own[n].any()):  # an integral is wrong for about a period around a gap
             near = np.minimum(distance(periods, periods[own[n]]), to_edge if mixed else np.inf)
             doubt[n] = np.exp(-2 * near)
-    heard = by_block(1.0 * ~silent, block)[:, None]
-    return by_block(1.0 * own, block) > 0.5 * heard, with_neighbours(by_block(doubt, block))
+    heard = by_block(~silent, block)[:, None]
+    return by_block(own, block) > 0.5 * heard, with_neighbours(by_block(doubt, block))

@@ -60,7 +60,7 @@ def weigh(signals: Signals, positions: Array, rows: Array, bands: Bands, hertz: 
     def precision() -> Array:
         expected = (motion.variance().reshape(-1, shapes) @ products.T).reshape(measured.shape)
         expected[..., range(traces), range(traces)] += errors.variance()
-        return np.linalg.inv(expected)
+        return np.asarray(np.linalg.inv(expected), float)
 
     for _ in range(UPDATES):
         # The likelihood's slope for a source is what the readings show of it, less what is now expected of it.
@@ -88,7 +88,7 @@ class _Motion:
             self._first[..., shape] = self._most[..., shape] = read
         self._own = self._first
         self._detectable = UNSEEN / np.sqrt(signals.block * signals.share[:, None])
-        near_edge = with_neighbours(by_block(1.0 * (signals.to_edge < 1), signals.block)) > 0
+        near_edge = with_neighbours(by_block(signals.to_edge < 1, signals.block)) > 0
         self._leak = LEAK * near_edge[:, None, None] * (self._load > 0)
 
     def variance(self) -> Array:
