@@ -29,13 +29,12 @@ def moment(time: int) -> datetime:
 
 
 def ticks(start: int, rate: float, count: int) -> Times:
-    times: Times = start + _offsets(rate, count)
-    return times
+    return start + _offsets(rate, count)
 
 
 @lru_cache(maxsize=32)
 def _offsets(rate: float, count: int) -> Times:
-    return np.rint(np.arange(count) * (SECOND / rate)).astype(np.int64)
+    return np.asarray(np.rint(np.arange(count) * (SECOND / rate)), np.int64)
 
 
 @dataclass(frozen=True, eq=False)

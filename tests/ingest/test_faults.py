@@ -58,9 +58,12 @@ def test_every_sample_is_stored_once_through_kills_and_restarts(tmp_path):
                     publisher.publish(*messages[index])
                 time.sleep(random.uniform(0, 0.02))  # so that the blow falls anywhere in a batch
                 victim.stop(kill=victim is not broker)  # a broker that is killed loses its own last second
+                if victim is broker:  # without one, the publisher would block once its window is full
+                    victim.start()
                 for index in late:
                     publisher.publish(*messages[index])
-                victim.start()
+                if victim is not broker:
+                    victim.start()
             publisher.flush()
             wait_for(lambda: total(store) >= len(SENSORS) * BLOCKS * BLOCK)
             wait_for(lambda: not any(status.backlog for status in store.statuses()))
