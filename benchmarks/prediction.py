@@ -1,9 +1,9 @@
 """The speed of predictions, and the accuracy of forecasts: python -m benchmarks.prediction speed|forecasts"""
 
+import os
 import subprocess
 import sys
 from collections.abc import Callable
-from time import perf_counter
 
 import numpy as np
 from scipy import signal
@@ -35,10 +35,12 @@ CASES = [
 
 
 def fastest(work: Callable[[], object], repeats: int = 3) -> float:
+    """Processor seconds, with those of child processes."""
+
     def timed() -> float:
-        began = perf_counter()
+        began = sum(os.times()[:4])
         work()
-        return perf_counter() - began
+        return sum(os.times()[:4]) - began
 
     return min(timed() for _ in range(repeats))
 
@@ -60,7 +62,7 @@ def superposed_shear(x: Array, modes: int) -> Array:
 
 
 def speed() -> None:
-    print("| Ten seconds at 200 Hz | Seconds |\n|---|---|")
+    print("| Ten seconds at 200 Hz | Processor seconds |\n|---|---|")
     for name, member, loads in CASES:
         scenario = Scenario(duration="10 s", sample_rate="200 Hz", loads=loads)
         print(f"| {name} | {fastest(lambda member=member, scenario=scenario: predict(member, scenario)):.2f} |")

@@ -119,7 +119,7 @@ LOADS = st.fixed_dictionaries(
         "x": st.floats(0.5, 9.5),
         "speed": st.sampled_from([0, -30, 15]),
         "frequency": st.sampled_from([0, 3]),
-        "start": st.floats(0, 0.2),
+        "start": st.floats(0, 0.2).map(lambda start: round(start, 6)),
     }
 )
 

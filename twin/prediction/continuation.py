@@ -106,11 +106,11 @@ class Continuation:
         strongest = rigid + np.argmax(np.var(self.track.path[:, rigid:], axis=0))
         measured, modelled = (omega[strongest] / (2 * np.pi) for omega in (self.track.omega, self.modes.omega))
         yield (
-            f"Follows {self.modes.omega.size} modes through the last {seconds:.3g} s. The strongest, mode "
-            f"{strongest + 1 - rigid}, swings at {measured:.4g} Hz with "
+            f"Follows the lowest {self.modes.omega.size} modes through the last {seconds:.3g} s. The strongest, "
+            f"mode {strongest + 1 - rigid}, swings at {measured:.4g} Hz with "
             f"{self.track.damping[strongest]:.2%} damping; the model has {modelled:.4g} Hz."
         )
-        yield "A load that has stood for a while stays. The band covers loads like those of that time, and no new event."
+        yield "A load that has stood for a while stays. The band covers loads like the recent ones, and no new event."
 
 
 def _followed(modes: Modes, tail: Tail) -> Modes:

@@ -65,13 +65,16 @@ class Motion:
 
         from twin_models.neusa.linear import Oscillators
         from twin_models.neusa.modal import respond
+        from twin_models.neusa.threads import threads_for
 
         omega, damping, forces, state = (
             torch.as_tensor(array, device=self._device) for array in (self._omega, self._damping, force, start)
         )
         try:
-            found = respond(Oscillators(omega, damping), forces, step, start=state, closure=closure, every=every)
+            with threads_for(self._omega.size):
+                found = respond(Oscillators(omega, damping), forces, step, start=state, closure=closure, every=every)
+                path = torch.stack([found.displacement, found.velocity, found.acceleration])
         except DivergenceError as error:
-            raise NoAnswerError(f"{error}; lower the loads, or leave the closure out with --linear") from None
+            raise NoAnswerError(f"{error}; check the loads, or predict with --linear") from None
         self._reach = max(self._reach, found.reach)
-        return torch.stack([found.displacement, found.velocity, found.acceleration]).cpu().numpy()
+        return path.cpu().numpy()

@@ -87,8 +87,8 @@ def level_over(span: Span, time: Array, values: Array) -> Array:
 def _standing_span(time: Array, values: Array, length: float) -> Span:
     """Of the last few spans, the one whose level is nearest to the others', so that a passing load is not held."""
     ends = time[-1] - length * np.arange(min(LEVEL_SPANS, int((time[-1] - time[0]) / length + 1e-9)))
-    spans, sampled = [(end - length, end) for end in ends.tolist()], np.isfinite(values).any(axis=1)
-    spans = [span for span in spans if level_over(span, time, 1.0 * sampled[:, None]) > 0.5] or spans[:1]
+    spans, sampled = [(end - length, end) for end in ends.tolist()], np.isfinite(values).max(axis=1, keepdims=True)
+    spans = [span for span in spans if level_over(span, time, sampled.astype(float)) > 0.5] or spans[:1]
     levels = np.array([level_over(span, time, values) for span in spans]) / np.nanstd(values, axis=0)
     return spans[int(np.argmin(np.linalg.norm(levels[:, None] - levels, axis=2).sum(axis=1)))]
 

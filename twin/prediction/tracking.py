@@ -67,7 +67,7 @@ class Track:
 
         def carried(spread: Complex, factor: Complex) -> Array:
             size, phase = np.sum(np.abs(spread) ** 2, axis=0), np.sum(spread**2, axis=0)
-            return np.asarray(np.abs(factor) ** 2 * size + (factor**2 * phase).real) / 2
+            return np.asarray((np.abs(factor) ** 2 * size + (factor**2 * phase).real) / 2)
 
         state = carried(amplitudes(self.exponents, *self.end_spread.swapaxes(1, 2)), read)
         # In steady ambient vibration displacement and velocity are independent. What the state explains fades.

@@ -5,7 +5,7 @@ shape(point) × shape(load) / ω² over the elastic modes, as for a held member.
 """
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
@@ -100,13 +100,13 @@ class Ritz:
         self._spring = 100 * member.pace**2
         momenta = self._mass @ self._motions
         self._factor = cho_factor(self._stiffness + self._spring * momenta @ momenta.T)
+        self._under = lru_cache(maxsize=1)(self._solve_under)
 
     def point_load(self, expression: Expression, points: Array, positions: Array) -> Array:
         rows = self._space.evaluate(expression, points)
         sharp = len(self._space.breaks) == 1 or (expression == u and self._space.member.bending is not None)
-        if len(positions) <= len(points):
-            loads = self._space.evaluate(u, positions).T
-            return (rows @ self._solve(loads if sharp else self._smoothed(loads))).T
+        if len(positions) <= 3 * len(points):  # these solutions serve the next expressions too
+            return (rows @ self._under(positions.tobytes(), sharp)).T
         # By reciprocity one solution for each point serves every position of the load.
         influence = self._solve(rows.T if sharp else self._smoothed(rows.T))[self._space.slices["u"]]
         along = [functions(positions[:, axis], 0) for axis, functions in enumerate(self._space.functions["u"])]
@@ -120,6 +120,10 @@ class Ritz:
         rules = zip(self._space.functions["u"], map(gauss, self._space.breaks), strict=True)
         along_x, along_y = (weights @ along(places, 0) for along, (places, weights) in rules)
         return self._solve(np.outer(along_x, along_y).ravel())
+
+    def _solve_under(self, positions: bytes, sharp: bool) -> Array:
+        loads = self._space.evaluate(u, np.frombuffer(positions)).T
+        return self._solve(loads if sharp else self._smoothed(loads))
 
     def _solve(self, loads: Array) -> Array:
         return np.asarray(
