@@ -151,7 +151,7 @@ class Batch:
             expression=expression,
             coefficients=self._normalised(expression),
             points=(*places, self.points(ENDS[0])),
-            roots=tuple(map(self.tensor, [*roots, [1.0]])),
+            roots=tuple(map(self.tensor, [*roots, np.ones(1)])),
             target=self.each(
                 lambda scaled: samples(scaled).values[..., None] * _outer(roots) / scaled.size(expression)
             ),
@@ -188,7 +188,7 @@ class Batch:
 
 
 def _roots(weights: Array) -> Array:
-    return np.sqrt(weights / weights.mean())
+    return np.asarray(np.sqrt(weights / weights.mean()))
 
 
 def _outer(roots: Sequence[Array]) -> Array:

@@ -1,7 +1,8 @@
 """The Gauss-Newton equations of a loss, from small Gram matrices of each axis. The Jacobian is never formed.
 
 Unknowns are ordered by axis, feature and rank, and then come the parameters.
-In einsum strings: b batch, p part, t and u terms, n point, i and j features, r and s ranks, k a column or a pair of terms.
+In einsum strings: b batch, p part, t and u terms, n point, i and j features, r and s ranks,
+k a column or a pair of terms.
 """
 
 from collections.abc import Sequence

@@ -93,4 +93,4 @@ def contract(scales: Tensor, factors: Sequence[Tensor]) -> Tensor:
     """Σ_term Σ_rank on the grid, for each row of `scales` (batch, part, row, term): (batch, part, row, *points)."""
     first = torch.einsum("bpkt,bptnr->bpkntr", scales, factors[0]).flatten(-2)
     rest = khatri_rao(factors[1:]).transpose(2, 3).flatten(-2)
-    return (first @ rest[:, :, None].mT).unflatten(-1, [factor.shape[-2] for factor in factors[1:]])
+    return torch.unflatten(first @ rest[:, :, None].mT, -1, [factor.shape[-2] for factor in factors[1:]])

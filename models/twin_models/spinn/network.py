@@ -1,7 +1,7 @@
 """The separable network: a body for each axis, and output layers whose products are the fields."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import TypeVar
 
 import torch
@@ -19,7 +19,7 @@ AnyBody = TypeVar("AnyBody", bound=Body | Mlp)
 
 
 def mapped(body: AnyBody, change: Callable[[str, Tensor], Tensor]) -> AnyBody:
-    return replace(body, **{part.name: change(part.name, getattr(body, part.name)) for part in fields(body)})
+    return type(body)(**{part.name: change(part.name, getattr(body, part.name)) for part in fields(body)})
 
 
 def chosen(tensor: Tensor, items: Sequence[int]) -> Tensor:

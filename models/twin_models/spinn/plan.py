@@ -43,7 +43,7 @@ class Plan:
             return [even_rule(self.settings.points)] * len(self.bands)
         cuts = zip(*(scaled.survey.cuts for scaled in self.batch.distinct), strict=True)
         return [
-            gauss_rule(int(self.density * density * (1.6 * band + 24)), sorted(set().union(*along)))
+            gauss_rule(1.6 * band + 24, sorted(set().union(*along)), self.density * density)
             for band, along in zip(self.bands, cuts, strict=True)
         ]
 
@@ -59,8 +59,17 @@ class Plan:
         return float(8 * (5 * weights**2 + 24 * math.prod(len(rule.points) for rule in self.rules())))
 
     @property
+    def abrupt(self) -> bool:
+        """Whether some load changes within a thousandth of an axis."""
+        return any((np.diff(along) < 1e-3).any() for scaled in self.batch.distinct for along in scaled.survey.cuts)
+
+    @property
+    def most_rank(self) -> int:
+        return max(1, int(MOST_WEIGHTS / self._weights_for_a_rank))
+
+    @property
     def first_rank(self) -> int:
-        most = max(1, int(MOST_WEIGHTS / self._weights_for_a_rank))
+        most = self.most_rank
         if self.settings.rank and self.settings.rank > most and not self.settings.adam:
             raise ValueError(
                 f"Levenberg-Marquardt can train this problem up to rank {most}; lower the rank or use Adam"
@@ -156,14 +165,10 @@ def _stacked(bodies: Sequence[AnyBody]) -> AnyBody:
 
 
 def _survey_terms(scaled: Scaled, *, axis: int, points: Array, count: int, spare: bool) -> Array:
-    """Without `spare`, terms that this item does not need are 0, and so stay 0 and cannot fit its noise.
-
-    Histories start at 0 too, and the first step finds them. Only shapes that had to be split come with theirs:
-    cut short, they obey the equation so badly that the best history for them would be to die out.
-    """
+    """Without `spare`, terms that this item does not need are 0, and so stay 0 and cannot fit its noise."""
     shapes, in_time = scaled.survey.shapes, axis == len(scaled.problem.member.size)
     if in_time:
-        values = shapes.at("u", axis, points)[None] * shapes.split
+        values = shapes.at("u", axis, points)[None] * scaled.starts_with_histories
     else:
         values = np.array(
             [shapes.at(name, axis, points) / (1 if axis else size) for name, size in scaled.fields.items()]

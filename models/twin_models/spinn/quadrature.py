@@ -1,5 +1,6 @@
 """Where the equations are enforced: Gauss points, crowded wherever the load changes abruptly."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -21,10 +22,13 @@ class Rule:
     weights: Array
 
 
-def gauss_rule(count: int, cuts: Sequence[float] = ()) -> Rule:
-    """At least `count` points. They crowd at the ends, where features vary fastest, and at the `cuts`."""
-    panels = -(-count // PANEL)
-    return Rule(*gauss(np.union1d((1 - np.cos(np.linspace(0, np.pi, panels + 1))) / 2, cuts)))
+def gauss_rule(count: float, cuts: Sequence[float] = (), density: float = 1.0) -> Rule:
+    """At least `density` × `count` points. They crowd at the ends, where features vary fastest, and at the `cuts`."""
+    breaks = (1 - np.cos(np.linspace(0, np.pi, math.ceil(density * count / PANEL) + 1))) / 2
+    if cuts:
+        places = np.linspace(0, len(cuts) - 1, round(density * (len(cuts) - 1)) + 1)
+        breaks = np.union1d(breaks, np.interp(places, np.arange(len(cuts)), cuts))
+    return Rule(*gauss(breaks))
 
 
 def even_rule(count: int) -> Rule:

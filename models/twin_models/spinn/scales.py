@@ -40,6 +40,14 @@ class Scaled:
             self.fields["v"] = member.parameters["stiffness"][0] * deflection * wavenumber**2
         self.units = {name: self._unit(name) for name in unknowns}
 
+    @property
+    def starts_with_histories(self) -> bool:
+        """Several shapes are seldom exact, and the best history for an inexact shape, taken alone, is to die out.
+
+        One shape, or shapes that sensors watch, start with no history: the first step of training finds it.
+        """
+        return self.survey.shapes.rank > 1 and not self.unknowns
+
     def size(self, expression: Expression) -> float:
         """The typical size of its largest term."""
         return max(abs(self._value(term)) * self._size_without_parameter(term) for term in expression.terms)

@@ -23,7 +23,6 @@ class Shapes:
 
     series: dict[str, list[Array]]  # for each field and axis, time last: (degree, term)
     rank: int  # how many of the terms matter
-    split: bool  # whether some shape takes several of those
     degrees: list[int]  # for each axis, the highest that matters
     deflection: float  # root mean square
     wavenumbers: list[float]
@@ -58,7 +57,6 @@ def separate(modes: Modes, vectors: Array, histories: Array, sizes: Sequence[int
     return Shapes(
         series={name: [factor[:, order] for factor in factors] for name, factors in terms.items()},
         rank=int(np.count_nonzero(needed)),
-        split=bool(needed.reshape(-1, copies)[:, 1:].any()),
         degrees=[degree(np.moveaxis(series["u"], axis, 0), tolerance) for axis in range(len(sizes))],
         deflection=deflection,
         wavenumbers=[float(slope / np.sqrt(len(points)) / deflection) for slope in slopes],
@@ -83,7 +81,7 @@ def degree(series: Array, tolerance: float) -> int:
 
 
 def _nodes(count: int) -> Array:
-    return (1 + np.cos(np.pi * (np.arange(count) + 0.5) / count)) / 2
+    return np.asarray((1 + np.cos(np.pi * (np.arange(count) + 0.5) / count)) / 2)
 
 
 def _series(values: Array, axes: int) -> Array:

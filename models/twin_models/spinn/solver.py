@@ -1,14 +1,14 @@
 """From problems to solutions: survey, train, judge, and grow the network where the residual stalls."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from twin_models.device import choose_device
 from twin_models.spinn.conditions import Batch, Condition, Item
-from twin_models.spinn.fitting import deviations, fit
+from twin_models.spinn.fitting import LARGE, deviations, fit
 from twin_models.spinn.hidden import with_hidden_layers
 from twin_models.spinn.network import Network
 from twin_models.spinn.plan import MOST_WEIGHTS, Plan
@@ -18,13 +18,12 @@ from twin_models.spinn.settings import Settings
 from twin_models.spinn.solution import Solution, Status
 from twin_models.spinn.verdict import estimated_error
 
+Remedy = Callable[[Plan, Network], tuple[Plan, Network, int]]  # the last is the steps that it took
+
 DEFAULTS = Settings()
-REMEDIES = ("rank", "hidden", "rank", "hidden")
-WIDENING = 1.25  # of the bands, each time the rank grows
-AFFORDABLE = {
-    "rank": MOST_WEIGHTS / 1.4,
-    "hidden": 1000,
-}  # output weights, beyond which a remedy takes too much memory or time
+MOST_REMEDIES = 6
+GOOD_GAIN, LEAST_GAIN = 10.0, 1.2  # factors by which a remedy cuts the error
+WIDENING = 1.4  # of the bands, each time the rank grows
 ESSENTIAL = ("stiffness", "mass", "shear_stiffness")
 BATCH_BYTES = {"cpu": 2e8, "cuda": 8e9}
 
@@ -82,34 +81,50 @@ def _layout(scaled: Scaled) -> Hashable:
 
 
 def _solved(plan: Plan) -> dict[Item, Solution]:
-    """Each item's best solution. Only the items that stall go on to the next remedy."""
-    settings, network, steps = plan.settings, plan.first_network(), 0
-    remedies = [] if settings.adam else list(REMEDIES)
+    """Each item's best solution. Only the items that stall go on to a remedy, which is repeated while it pays."""
+    network, steps = plan.first_network(), 0
+    remedies: list[Remedy] = [_more_rank, _more_hidden]
     best: dict[Item, Solution] = {}
-    while True:
+    for attempt in range(MOST_REMEDIES + 1):
         conditions = plan.conditions()
         network, taken = fit(plan, network, conditions)
         steps += taken
-        for item, solution in zip(plan.batch.items, _solutions(plan, network, conditions, steps), strict=True):
-            best[item] = min(solution, best.get(item, solution), key=lambda one: one.error)
-        stalled = [index for index, item in enumerate(plan.batch.items) if best[item].status is Status.STALLED]
-        remedies = [remedy for remedy in remedies if _applies(remedy, settings, network)]
-        if not (stalled and remedies):
-            return best
+        solutions = dict(zip(plan.batch.items, _solutions(plan, network, conditions, steps), strict=True))
+        if attempt:
+            gain = max(best[item].error / solution.error for item, solution in solutions.items())
+            if gain < LEAST_GAIN:
+                remedies = remedies[1:]
+            elif gain < GOOD_GAIN and plan.abrupt:  # wider bands close in on a jump only slowly
+                remedies = remedies[::-1]
+        best |= {item: new for item, new in solutions.items() if item not in best or new.error < best[item].error}
+        stalled = [index for index, item in enumerate(solutions) if best[item].status is Status.STALLED]
+        remedies = [remedy for remedy in remedies if _applies(remedy, plan.settings, network)]
+        if not (stalled and remedies) or attempt == MOST_REMEDIES:
+            break
         plan = replace(plan, batch=Batch([plan.batch.items[index] for index in stalled], plan.batch.device))
-        network = network.select(stalled)
-        if remedies.pop(0) == "rank":
-            plan = replace(plan, widening=plan.widening * WIDENING)
-            network = plan.grown(network, network.rank + max(2, network.rank // 4))
-        else:
-            plan = replace(plan, density=plan.density + 1)
-            network, taken = with_hidden_layers(plan, network, plan.conditions())
-            steps += taken
+        plan, network, taken = remedies[0](plan, network.select(stalled))
+        steps += taken
+    return best
 
 
-def _applies(remedy: str, settings: Settings, network: Network) -> bool:
-    allowed = settings.rank is None if remedy == "rank" else settings.hidden != "off"
-    return allowed and not settings.network and network.size <= AFFORDABLE[remedy]
+def _more_rank(plan: Plan, network: Network) -> tuple[Plan, Network, int]:
+    plan = replace(plan, widening=plan.widening * WIDENING)
+    rank = min(network.rank + max(2, network.rank // 2), max(network.rank, plan.most_rank))
+    return plan, plan.grown(network, rank), 0
+
+
+def _more_hidden(plan: Plan, network: Network) -> tuple[Plan, Network, int]:
+    plan = replace(plan, density=plan.density + 1)
+    return plan, *with_hidden_layers(plan, network, plan.conditions())
+
+
+def _applies(remedy: Remedy, settings: Settings, network: Network) -> bool:
+    """Whether the settings allow a remedy, and the network is still small enough to afford it."""
+    if settings.adam or settings.network:
+        return False
+    if remedy is _more_rank:
+        return settings.rank is None and network.size < 0.75 * MOST_WEIGHTS
+    return settings.hidden != "off" and network.size < LARGE
 
 
 def _solutions(plan: Plan, network: Network, conditions: Sequence[Condition], steps: int) -> Iterator[Solution]:

@@ -6,7 +6,6 @@ The member's Ritz modes are driven by the initial state and the load.
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
 
 import numpy as np
 import torch
@@ -24,6 +23,7 @@ MODE_COUNTS = (8, 24, 64)
 INSTANTS = 2049
 SIGNIFICANT = 5.0  # standard deviations by which a mode must stand out of noisy samples
 MOST_PERIODS = 100
+MOST_RINGING = 0.01  # of the deflection, in modes of more periods
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,11 +51,9 @@ def survey(problem: Problem, tolerance: float) -> Survey:
     histories = response @ vectors / np.maximum(amplitudes, 1e-300)
     shapes = separate(modes, vectors * amplitudes, histories, sizes, tolerance)
     frequency = np.linalg.norm(modes.omega[:, None] * vectors * amplitudes) / np.linalg.norm(amplitudes)
-    if frequency * problem.duration > 2 * math.pi * MOST_PERIODS:
-        raise ValueError(f"the motion lasts over {MOST_PERIODS} periods; solve it in shorter spans")
     return Survey(
         deflection=shapes.deflection,
-        rates=np.maximum([*shapes.wavenumbers, frequency], 1 / np.array(problem.spans)),
+        rates=np.maximum([*shapes.wavenumbers, float(frequency)], 1 / np.array(problem.spans)),
         bands=np.array([*shapes.degrees, degree(series_in_time(response), tolerance)], float),
         cuts=cuts,
         shapes=shapes,
@@ -70,7 +68,7 @@ class _Projection:
         self.roots, rows = {}, []
         for name, rules in grids.items():
             points = grid_points([rule.points for rule in rules]) * member.size
-            volumes = math.prod(member.size) * reduce(np.kron, [rule.weights for rule in rules])
+            volumes = math.prod(member.size) * grid_points([rule.weights for rule in rules]).prod(1)
             self.roots[name] = np.sqrt(_inertia(member, field(name)) * volumes)
             rows.append(self.roots[name][:, None] * modes.evaluate(field(name), points))
         self.rows = np.vstack(rows)
@@ -87,10 +85,20 @@ def _response(problem: Problem, modes: Modes, rules: Sequence[Rule]) -> tuple[Ar
     """Modal coordinates (instant, mode), and about how much the higher modes would add."""
     displacement, missed = _state(problem.initial, modes, rules)
     velocity, missed_velocity = _state(problem.velocity, modes, rules)
-    force, missed_force = _force(problem, modes, rules)
-    omega, start, forces = (torch.from_numpy(np.array(a)) for a in (modes.omega, [displacement, velocity], force))
-    response = drive(Oscillators(omega, 0 * omega), start, forces, problem.duration / (INSTANTS - 1), 1)[0]
-    return response.numpy(), missed + missed_velocity / modes.omega[-1] + missed_force / modes.omega[-1] ** 2
+    omega, time = modes.omega, np.linspace(0, problem.duration, INSTANTS)
+    angles = np.outer(time, omega)
+    response = displacement * np.cos(angles) + velocity * time[:, None] * np.sinc(angles / np.pi)
+    force, missed_force = _force(problem, modes, rules, time)
+    if problem.load:
+        rates = torch.from_numpy(omega)
+        rest = rates.new_zeros(2, len(omega))
+        response += drive(Oscillators(rates, 0 * rates), rest, torch.from_numpy(force), float(time[1]))[0].numpy()
+    fast = omega * problem.duration > 2 * math.pi * MOST_PERIODS  # these can only follow the load
+    followed = force[:, fast] / omega[fast] ** 2
+    if _rms(response[:, fast] - followed) > MOST_RINGING * _rms(response):
+        raise ValueError(f"some of the motion lasts over {MOST_PERIODS} periods; solve it in shorter spans")
+    response[:, fast] = followed
+    return response, missed + missed_velocity / omega[-1] + missed_force / omega[-1] ** 2
 
 
 def _state(profiles: Mapping[str, Profile], modes: Modes, rules: Sequence[Rule]) -> tuple[Array, float]:
@@ -117,15 +125,16 @@ def _state(profiles: Mapping[str, Profile], modes: Modes, rules: Sequence[Rule])
     return amplitudes * significant, max(missed - 1.1 * float(np.linalg.norm(noise)), 0.0)
 
 
-def _force(problem: Problem, modes: Modes, rules: Sequence[Rule]) -> tuple[Array, float]:
+def _force(problem: Problem, modes: Modes, rules: Sequence[Rule], time: Array) -> tuple[Array, float]:
+    """(instant, mode), and the size of what the modes miss."""
     if problem.load is None:
         return np.zeros((INSTANTS, len(modes.omega))), 0.0
     member = problem.member
     project = _Projection(modes, dict.fromkeys(member.fields, rules))
     axes = [span * rule.points for span, rule in zip(member.size, rules, strict=True)]
     forces, missed = [], []
-    for time in np.array_split(np.linspace(0, problem.duration, INSTANTS), 16):
-        load = on_grid(problem.load, [*axes, time]).reshape(-1, len(time)) / member.parameters["mass"][0]
+    for some in np.array_split(time, 16):
+        load = on_grid(problem.load, [*axes, some]).reshape(-1, len(some)) / member.parameters["mass"][0]
         force, left = project(np.vstack([load * (name == "u") for name in member.fields]))
         forces.append(force.T)
         missed.append(left)

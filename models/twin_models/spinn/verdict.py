@@ -1,5 +1,7 @@
 """How wrong a trained network may be."""
 
+import math
+
 import torch
 from torch import Tensor
 
@@ -37,8 +39,8 @@ def estimated_error(plan: Plan, network: Network) -> Tensor:
 def _beyond_noise(residual: Tensor, noise: Tensor | None) -> Tensor:
     if noise is None:
         return _rms(residual)
-    allowed = noise * (1.1 + 4 / residual[0].numel() ** 0.5)  # a stated noise is itself only roughly known
-    return (_rms(residual) ** 2 - allowed**2).clamp(min=0).sqrt()
+    allowed = noise * (1.1 + 4 / math.sqrt(residual[0].numel()))  # a stated noise is itself only roughly known
+    return (_rms(residual).square() - allowed.square()).clamp(min=0).sqrt()
 
 
 def _resonant(network: Network, condition: Condition, residual: Tensor) -> Tensor:
@@ -55,7 +57,7 @@ def _resonant(network: Network, condition: Condition, residual: Tensor) -> Tenso
     gram.diagonal(dim1=1, dim2=2).add_(1e-10)
     along = shapes.mT @ residual.flatten(1, -2)
     inside = torch.linalg.solve_triangular(torch.linalg.cholesky_ex(gram)[0], along, upper=False)
-    return inside.flatten(1).norm(dim=1) / residual[0].numel() ** 0.5
+    return (inside.square().sum((1, 2)) / residual[0].numel()).sqrt()
 
 
 def _rms(values: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """Running one problem under some settings for several seeds, and scoring it against the exact answer."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -32,35 +33,32 @@ def errors(case: Case, solution: Solution) -> dict[str, float]:
 
 def worst(name: str, method: str, settings: Settings, options: Options, progress: Progress) -> Figure:
     """The largest of each error, of the time and of the memory, over the seeds."""
-    scores, costs, solutions, ratios = [], [], [], []
+    scores, times, peaks, solutions, ratios = [], [], [], [], []
     for seed in range(options.seeds):
         progress(f"{name}: {method}", seed / options.seeds)
         case = CASES[name](seed)
-        solution, *cost = _timed(case, settings, seed, options.device)
+        work = partial(solve, case.task, settings, seed=seed, device=options.device.type)
+        solution, seconds, peak = measured(work, options.device)
         scores.append(errors(case, solution))
-        costs.append(cost)
+        times.append(seconds)
+        peaks.append(peak or 0)
         solutions.append(solution)
         if case.unavoidable is not None:
             ratios.append(scores[-1]["u"] / case.unavoidable)
     (_, headline), *others = ((key, float(np.max([score[key] for score in scores]))) for key in scores[0])
-    seconds, peak = (max(column) if None not in column else None for column in zip(*costs, strict=True))
     notes = [f"{key} {error:.1e}" for key, error in others]
     notes += [f"{max(ratios):.2f} times what the draw allows"] if ratios else []
     notes += [
-        _training(settings, solutions, seconds),
+        _training(settings, solutions, max(times)),
         f"{sum(one.converged for one in solutions)}/{len(solutions)} converged",
     ]
-    return Figure(method, headline, seconds, peak, ", ".join(notes))
-
-
-def _timed(case: Case, settings: Settings, seed: int, device: torch.device) -> tuple[Solution, float, int | None]:
-    return measured(lambda: solve(case.task, settings, seed=seed, device=device.type), device)
+    return Figure(method, headline, max(times), max(peaks) or None, ", ".join(notes))
 
 
 def _training(settings: Settings, solutions: list[Solution], seconds: float) -> str:
     steps = max(solution.steps for solution in solutions)
     if settings.adam:
         return f"{steps} steps of {1e3 * min(seconds, settings.adam.seconds) / steps:.1f} ms"
-    start = "modal shapes and histories" if solutions[0].scaled.survey.shapes.split else "modal shapes"
+    start = "modal shapes and histories" if solutions[0].scaled.starts_with_histories else "modal shapes"
     rank = max(solution.rank for solution in solutions)
     return f"rank {rank}, {steps} steps from {start if settings.start == 'modes' else 'random weights'}"
