@@ -9,25 +9,57 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from twin.commissioning.review import Review as Review
+    from twin.commissioning.review import check_structure as check_structure
+    from twin.fields import Fields as Fields
+    from twin.fields import write_fields as write_fields
+    from twin.forces import ForceEstimator as ForceEstimator
+    from twin.forces import Forces as Forces
+    from twin.forces import estimate_forces as estimate_forces
+    from twin.health.site_health import Health as Health
+    from twin.health.trend import read_series as read_series
+    from twin.health.trend import trend as trend
+    from twin.identification import identify as identify
+    from twin.identification import identify_many as identify_many
+    from twin.identification import identify_windows as identify_windows
+    from twin.live.site import load_site as load_site
+    from twin.prediction import Forecast as Forecast
+    from twin.prediction import Model as Model
+    from twin.prediction import Prediction as Prediction
+    from twin.prediction import Scenario as Scenario
+    from twin.prediction import forecast as forecast
+    from twin.prediction import learn as learn
+    from twin.prediction import load_scenario as load_scenario
+    from twin.prediction import predict as predict
     from twin.result import Identification as Identification
+    from twin.simulator import Simulation as Simulation
     from twin.structure import Structure as Structure
     from twin.structure import load_structure as load_structure
     from twin_ingest.errors import InputError as InputError
     from twin_ingest.errors import NoAnswerError as NoAnswerError
+    from twin_ingest.files import read_record as read_record
+    from twin_ingest.files import read_windows as read_windows
+    from twin_ingest.files import write_record as write_record
     from twin_ingest.record import Channel as Channel
     from twin_ingest.record import Record as Record
 
-_HOMES = {
-    "Channel": "twin_ingest.record",
-    "Identification": "twin.result",
-    "InputError": "twin_ingest.errors",
-    "NoAnswerError": "twin_ingest.errors",
-    "Record": "twin_ingest.record",
-    "Structure": "twin.structure",
-    "identify": "twin.identification",
-    "load_structure": "twin.structure",
-    "read_record": "twin_ingest.files",
+_EXPORTS = {
+    "twin.commissioning.review": ["Review", "check_structure"],
+    "twin.fields": ["Fields", "write_fields"],
+    "twin.forces": ["ForceEstimator", "Forces", "estimate_forces"],
+    "twin.health.site_health": ["Health"],
+    "twin.health.trend": ["read_series", "trend"],
+    "twin.identification": ["identify", "identify_many", "identify_windows"],
+    "twin.live.site": ["load_site"],
+    "twin.prediction": ["Forecast", "Model", "Prediction", "Scenario", "forecast", "learn", "load_scenario", "predict"],
+    "twin.result": ["Identification"],
+    "twin.simulator": ["Simulation"],
+    "twin.structure": ["Structure", "load_structure"],
+    "twin_ingest.errors": ["InputError", "NoAnswerError"],
+    "twin_ingest.files": ["read_record", "read_windows", "write_record"],
+    "twin_ingest.record": ["Channel", "Record"],
 }
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = list(_HOMES)
 
 
@@ -35,3 +67,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'twin' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

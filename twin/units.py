@@ -12,7 +12,9 @@ if TYPE_CHECKING:
 
 GRAVITY = 9.80665
 LONGEST_UNIT = 60
+LARGEST = 1e20  # in SI: far beyond any structure, and far within what arithmetic can square
 
+_GRAVITIES = {"g": 1.0, "mg": 1e-3, "µg": 1e-6, "ug": 1e-6}  # as accelerations; Pint knows them as masses
 _QUANTITY = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(.*?)\s*")
 # Names with small powers only: Pint would evaluate arithmetic, and reads a comma as nothing.
 _UNIT = re.compile(r"(?:1/)?(?:[^\W\d]|[°%]|[*/·⋅()\s]|(?:\^|\*\*)-?\d(?![\d^]|\*\*)|⁻)+")
@@ -23,7 +25,7 @@ def _registry() -> "pint.UnitRegistry[float]":
     import pint
 
     registry: pint.UnitRegistry[float] = pint.UnitRegistry(on_redefinition="ignore")
-    registry.define("strain = 1")
+    registry.define("strain = 1 = ε")
     return registry
 
 
@@ -32,18 +34,22 @@ def conversion(unit: str, si_unit: str) -> tuple[float, float]:
     """The scale and offset that turn a number in `unit` into one in `si_unit`; a ValueError says why not."""
     import pint
 
-    if unit == "g" and si_unit == "m/s^2":
-        return GRAVITY, 0.0
-    if len(unit) > LONGEST_UNIT or not _UNIT.fullmatch(unit):
+    if si_unit == "m/s^2" and unit in _GRAVITIES:
+        return _GRAVITIES[unit] * GRAVITY, 0.0
+    # Engineers write kNm and m2, which Pint would misread or refuse.
+    spelt = re.sub(
+        r"(?<=m|s)([2-4])\b", r"^\1", re.sub(r"\b([kMG]?N)(m{1,2})(?![a-z])", r"\1*\2", unit[: LONGEST_UNIT + 1])
+    )
+    if len(unit) > LONGEST_UNIT or not _UNIT.fullmatch(spelt):
         raise ValueError(f'"{unit[:LONGEST_UNIT]}" is not a unit; write one such as "{si_unit}"')
     try:
-        zero, one = (_registry().Quantity(value, unit).m_as(si_unit) for value in (0.0, 1.0))
+        zero, one = (_registry().Quantity(value, spelt).m_as(si_unit) for value in (0.0, 1.0))
     except pint.DimensionalityError:
         raise ValueError(f'"{unit}" does not convert to {si_unit}; write a unit that does') from None
     except Exception:  # noqa: BLE001  (Pint's parser also raises assertion, token and type errors)
         raise ValueError(f'"{unit}" is not a known unit; write one such as "{si_unit}"') from None
     # Pint counts radians as pure numbers, which would make 60 rpm 6.28 Hz.
-    turning = si_unit == "Hz" and "radian" in str(_registry().get_root_units(unit)[1])
+    turning = si_unit == "Hz" and "radian" in str(_registry().get_root_units(spelt)[1])
     return float(one - zero) / (2 * math.pi if turning else 1), float(zero)
 
 
@@ -57,8 +63,8 @@ def to_si(text: object, si_unit: str) -> float:
         raise ValueError(f'"{text}" is ambiguous; write the number with a decimal point and no separators')
     scale, offset = conversion(found[2], si_unit)
     value = float(found[1]) * scale + offset
-    if not math.isfinite(value):
-        raise ValueError(f'"{text}" is too large; check the exponent')
+    if abs(value) > LARGEST or 0 < abs(value) < 1 / LARGEST:
+        raise ValueError(f'"{text}" is too large or too small; check the exponent')
     return value
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tests.support.specimens import beam, plate, sensor, structure
-from twin.simulator import Ambient, Simulation
+from twin.simulator import Simulation
 from twin.structure import Structure
 from twin_ingest.record import Channel, Record
 
@@ -56,10 +56,10 @@ def sheet():
     return structure(across(), membrane=size | {"tension": "5 kN/m", "mass_per_area": "1.2 kg/m^2"})
 
 
-def trial(true, *, stated=None, seconds=300, rate=100, seed=0, loads=(Ambient(),), **settings):
+def trial(true, *, stated=None, seconds=300, rate=100, seed=0, **settings):
     rng = np.random.default_rng(seed)
     settings = {"gain_error": 0.01, "damping": rng.uniform(0.006, 0.02, 24)} | settings
-    simulation = Simulation(true, rate=rate, loads=loads, seed=seed, **settings)
+    simulation = Simulation(true, rate=rate, seed=seed, **settings)
     stiffness = 1 / np.mean(1 / simulation.stiffness(0))
     stated = (stated or true).with_stiffness(true.member.stiffness * rng.uniform(0.7, 1.4))
     return Trial(stated, simulation.run(seconds).record, stiffness, simulation.frequencies(0), simulation.damping)

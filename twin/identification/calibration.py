@@ -44,7 +44,7 @@ def calibrate(pairing: Pairing, model: Model, spectra: Spectra) -> list[SensorFi
     telling = peaks.telling
     ratios = np.where(telling, peaks.measured / np.where(telling, peaks.expected, 1), 1)
     amplitudes, scales = _sizes(np.abs(ratios), telling)
-    phases, signs, delays = signs_and_delays(ratios / np.abs(ratios), telling * peaks.visibility**2, peaks.omega)
+    phases, signs, delays = signs_and_delays(np.exp(1j * np.angle(ratios)), telling * peaks.visibility**2, peaks.omega)
     implied = (amplitudes * phases)[:, None] * signs * scales * np.exp(-1j * np.outer(peaks.omega, delays))
     unrelated = _unrelated(peaks, implied) | (~telling.any(0) & _noisier_than_its_kind(model, spectra))
     if 2 * np.count_nonzero(unrelated | (scales != 1)) > np.count_nonzero(spectra.tops):
@@ -88,7 +88,7 @@ def _clean_peaks(pairing: Pairing, spectra: Spectra) -> _Comparison | None:
 def _unrelated(peaks: _Comparison, implied: Complex) -> Mask:
     """Sensors that no sign, scale or delay brings into line, or that are silent where the member moves."""
     largest = np.abs(implied) * peaks.largest
-    loud = (largest > 3 * peaks.blur) & peaks.telling.any(1)[:, None]
+    loud = (largest > 3 * peaks.blur) & peaks.telling.any(1, keepdims=True)
     errors = np.abs(peaks.measured - implied * peaks.expected) / np.where(loud, largest, np.inf)
     silent = ~peaks.telling.any(0) & (loud & (peaks.visibility > 0.5)).any(0)
     return np.asarray(silent | (np.square(errors).sum(0) > WRONG_SHAPE**2 * loud.sum(0)))

@@ -15,7 +15,8 @@ CORRECTABLE = 0.4  # of the longest period; at half of it, a delay looks like a 
 
 def far_off_clocks(pairing: Pairing, model: Model, spectra: Spectra) -> list[SensorFinding]:
     """Sensors that follow the majority across a peak only once they are shifted by more than can be corrected."""
-    member, late = pairing.prediction, {}
+    member = pairing.prediction
+    late: dict[int, float] = {}
     for mode, peak in sorted(pairing.pairs.items()):
         centre = round(peak.omega / spectra.step)
         visibility = member.visibility[mode] * (spectra.tops > 1.05 * peak.omega)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from scipy.special import stdtrit
@@ -43,7 +44,7 @@ class LoadTest:
         ratios = self._ratios(self.start)
         if np.nanmedian(ratios) < 0:
             raise RefusalError("The member moves against the load. Check `positive` for the force and the sensors.")
-        wrong = ((ratios > WRONG_SCALE) | (ratios < 1 / WRONG_SCALE)).any(0)
+        wrong = np.asarray(((ratios > WRONG_SCALE) | (ratios < 1 / WRONG_SCALE)).any(0))
         if 2 * wrong.sum() >= np.isfinite(ratios).any(0).sum():
             raise RefusalError("The deflections do not have this member's shape. Check the supports and the positions.")
         findings = [
@@ -84,7 +85,8 @@ class LoadTest:
         )
 
     def appraise(self, fit: Fit, misfit: Misfit) -> Appraisal:
-        reasons, widening = [], misfit.shape
+        # What a few gains have in common is not seen in their scatter, and goes straight into the stiffness.
+        reasons, widening = [], 1.5 * misfit.shape
         if np.isfinite(self.std).sum() <= len(fit.parameters):
             reasons.append("The load test has no more readings than unknowns, which leaves the model unchecked.")
             widening = DEGRADING_MISFIT
@@ -146,7 +148,7 @@ def find_load_test(model: Model, channels: Mapping[str, Channel], readings: Mapp
     edges = np.linspace(start, end, 1 + int(np.clip((end - start) / (SHORTEST_BLOCK * model.period), 1, MOST_BLOCKS)))
     # A hammer or a shaker leaves nothing in the means: its record is read as vibration.
     slow = [np.var(_means(force.time, force.values[None], edges)) > np.var(force.values) / 2 for force in forces]
-    jacks, forces = ([item for item, keep in zip(items, slow, strict=True) if keep] for items in (jacks, forces))
+    jacks, forces = list(compress(jacks, slow)), list(compress(forces, slow))
     influence, std = np.zeros((len(jacks), len(model.sensors))), np.full((len(jacks), len(model.sensors)), np.inf)
     for index, sensor in enumerate(model.sensors):
         if forces and sensor.id in channels and sensor.measures not in TIME_DERIVATIVES:

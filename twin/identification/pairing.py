@@ -30,7 +30,7 @@ def elastic_peaks(peaks: list[Peak], model: Model, spectra: Spectra) -> list[Pea
 
     def bounces(peak: Peak) -> bool:
         span = orth((rigid * spectra.scale(peak.omega)).T, 1e-6)
-        return span.shape[1] < np.count_nonzero(spectra.tops) - 1 and np.linalg.norm(peak.shape @ span) > 0.95
+        return bool(span.shape[1] < np.count_nonzero(spectra.tops) - 1 and np.linalg.norm(peak.shape @ span) > 0.95)
 
     return [peak for peak in peaks if not (rigid.size and bounces(peak))]
 
@@ -62,7 +62,9 @@ def _trials(index: int, member: Prediction, reach: float, peaks: list[Peak], spe
     skipped = (below_a_found_one & ~found & (member.visibility[:, spectra.tops > 0].max(1) > 0.3)).sum(1)
     stiffness = np.log(member.parameters[0]) + shifts
     scores = explained - np.minimum(SKIPPED_MODE * skipped, 0.2) - DESIGN_PULL * np.abs(stiffness)
-    return np.c_[scores, np.full(len(shifts), index), shifts, stiffness, matches[:, weights.argmax()].argmax(1)]
+    return np.column_stack(
+        [scores, np.full(len(shifts), index), shifts, stiffness, matches[:, weights.argmax()].argmax(1)]
+    )
 
 
 def _likeness(peaks: list[Peak], member: Prediction, spectra: Spectra) -> Array:

@@ -42,7 +42,7 @@ def find_peaks(spectra: Spectra) -> list[Peak]:
     standing = (power > np.maximum(chance, 1.6) * background) & (centres >= FEWEST_CYCLES)
     standing[-2:] = False
     tops: list[int] = []
-    for band in sorted(np.flatnonzero(standing), key=lambda band: -power[band]):
+    for band in sorted(np.flatnonzero(standing).tolist(), key=lambda band: -power[band]):
         dip = max(chance[band], 1.6)
         valleys = (power[min(band, top) : max(band, top) + 1].min() for top in tops)
         if power[band] == power[band - 1 : band + 2].max() and all(power[band] > dip * valley for valley in valleys):
@@ -58,7 +58,7 @@ def _background(power: Array, centres: Array) -> Array:
     windows = sliding_window_view(np.pad(power, reach, "reflect"), 2 * reach + 1)
     own = np.clip(0.25 * centres, 6, reach).round()[:, None]
     ranked = np.sort(np.where(np.abs(np.arange(-reach, reach + 1)) <= own, windows, np.inf), 1)
-    return np.maximum(np.take_along_axis(ranked, own.astype(int), 1)[:, 0], 1e-300)
+    return np.take_along_axis(ranked, own.astype(int), 1)[:, 0].clip(1e-300)
 
 
 def _peak(spectra: Spectra, first: int, last: int, prominence: float) -> Peak:

@@ -14,6 +14,7 @@ from twin_models.spinn.recorded.problem import Band
 GROUPS = 48
 HALF_WIDTHS = (40, 12, 4)  # of the band, in ζω: the widest that the curve fits is used
 FEWEST_BINS = 10  # on each side
+UNRESOLVED = 8  # decay times in a record, below which a peak is only a bin or two wide
 LEAST_EVIDENCE = 30.0  # twice the log likelihood ratio against no peak
 DAMPING_RANGE = (1e-4, 0.12)
 
@@ -65,7 +66,7 @@ def find_resonance(data: Periodogram, near: float, reach: float) -> Resonance | 
     plausible = DAMPING_RANGE[0] < np.exp(curve[DAMPING]) < DAMPING_RANGE[1] and curve[HEIGHT] > curve[FLOOR]
     if not (placed and plausible and _evidence(curve, groups) > LEAST_EVIDENCE):
         return None
-    return _resonance(curve, groups, share)
+    return _resonance(curve, groups, share, 2 * np.pi / data.step)
 
 
 def _first_guess(data: Periodogram, near: float, reach: float) -> Array | None:
@@ -111,7 +112,7 @@ def _curve(curve: Array, omega: Array) -> tuple[Array, float, Array]:
 
 def _expected(curve: Array, groups: _Groups) -> Array:
     signal, floor, _ = _curve(curve, groups.omega)
-    return signal + floor
+    return np.asarray(signal + floor)
 
 
 def _variance(signal: Array, floor: float, groups: _Groups, share: float | Array) -> Array:
@@ -165,7 +166,7 @@ def _evidence(curve: Array, groups: _Groups) -> float:
     return min(_deviance(groups, law) for law in laws) - _deviance(groups, _expected(curve, groups))
 
 
-def _resonance(curve: Array, groups: _Groups, share: float) -> Resonance:
+def _resonance(curve: Array, groups: _Groups, share: float, duration: float) -> Resonance:
     signal, floor, slopes = _curve(curve, groups.omega)
     variance = _variance(signal, floor, groups, share)
     freedom = len(variance) - len(curve)
@@ -175,13 +176,10 @@ def _resonance(curve: Array, groups: _Groups, share: float) -> Resonance:
         errors = (groups.power - signal - floor) / np.sqrt(variance)
         memory = np.clip(errors[1:] @ errors[:-1] / (errors @ errors), 0, 0.9)
         variance *= (1 + memory) / (1 - memory)
-    slopes[:, FLOOR] = 1
-    information = slopes.T / variance @ slopes
-    sizes = np.sqrt(np.diag(information))
-    centre_variance = (
-        np.linalg.pinv(information / np.outer(sizes, sizes), hermitian=True)[CENTRE, CENTRE] / sizes[CENTRE] ** 2
-    )
     height, omega, damping = np.exp(curve[:TILT])
+    # Random load lets the phase wander, and a peak narrower than a bin or two could hide that.
+    decays = damping * omega * duration
+    frequency_variance = 4 * max(_centre_variance(slopes, variance), share * (decays + 3) / (omega * duration) ** 2)
 
     def padded(values: Array, fill: float) -> Array:
         return np.r_[values, np.full(GROUPS - len(values), fill)]
@@ -194,5 +192,12 @@ def _resonance(curve: Array, groups: _Groups, share: float) -> Resonance:
         weights=padded(height / np.sqrt(variance), 0),
         load=padded((groups.omega / omega) ** curve[TILT], 1),
         floor=floor / height,
+        slack=np.sqrt(frequency_variance) * (decays < UNRESOLVED),
     )
-    return Resonance(band, 4 * centre_variance, random=share == 1)
+    return Resonance(band, frequency_variance, random=share == 1)
+
+
+def _centre_variance(slopes: Array, variance: Array) -> float:
+    columns = np.c_[slopes[:, :FLOOR], np.ones(len(variance))] / np.sqrt(variance)[:, None]
+    sizes = np.linalg.norm(columns, axis=0)
+    return float(np.square(np.linalg.pinv(columns / sizes)[CENTRE] / sizes[CENTRE]).sum())

@@ -61,7 +61,7 @@ def _measure(
     bins = bins[spectra.usable[bins]]
     if len(bins) < FEWEST_BINS:
         return None
-    frequencies = bins * spectra.step
+    frequencies = bins.astype(float) * spectra.step
     order = np.median(spectra.orders[scale != 0])
     values = spectra.values[:, bins] * (scale != 0)[:, None]
     if (spectra.orders != order).any():  # sensors of different kinds must vary alike across the band

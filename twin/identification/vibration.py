@@ -58,9 +58,9 @@ class Vibration:
             errors = np.array([part.measured / gains - part.rows @ part.start for part in parts])[..., None]
             return float((errors * np.linalg.solve([part.covariance for part in parts], errors)).sum())
 
-        freedom = np.trace(np.linalg.solve(free + np.diag(self._variances), np.diag(self._variances)))
+        freedom = float(np.diag(np.linalg.inv(free + np.diag(self._variances))) @ self._variances)
         readings = [np.count_nonzero(mode.scale) - 1 for mode in self.modes]
-        shape_freedom = sum(readings) - max(readings) - (self.model.form.zones - 1) / 2
+        shape_freedom = float(sum(readings) - max(readings) - (self.model.form.zones - 1) / 2)
         frequency, shape = excess(by_frequency, freedom), excess(by_shape, shape_freedom, slack=1.5)
         scatter = by_frequency(frequency) / chdtri(freedom, 0.1) if freedom > 0.5 else 1.0
         if len(parameters) > 1:
@@ -110,7 +110,7 @@ class Vibration:
 
     @cached_property
     def _variances(self) -> Array:
-        return np.array([mode.resonance.variance for mode in self.modes]) + LEAST_SCATTER**2
+        return np.array([mode.resonance.variance + LEAST_SCATTER**2 for mode in self.modes])
 
     def _gaps(self, member: Prediction) -> tuple[Array, Array]:
         """ln of each peak's squared frequency over the member's, and its derivative by the parameters."""

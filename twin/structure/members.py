@@ -10,6 +10,8 @@ from twin.units import Length, quantity, to_si
 
 MOST_ZONES = 20
 MOST_ATTACHMENTS = 20  # supports, and point masses
+STIFFEST_FOUNDATION = 500  # L (k / EI)^¼
+LONGEST_RECTANGLE = 50  # times its width
 
 Span = Annotated[Length, Field(gt=0)]
 
@@ -64,7 +66,7 @@ class Beam(MemberTable):
     foundation_stiffness: Annotated[float | Literal["unknown"], _value_or_unknown("N/m^2")] = 0.0
     shear_stiffness: Annotated[float, quantity("N"), Field(gt=0)] | None = None
     rotary_inertia: Annotated[float, quantity("kg*m"), Field(ge=0)] = 0.0
-    zones: int = Field(1, ge=1, le=MOST_ZONES, strict=True)
+    zones: int = Field(1, ge=1, le=MOST_ZONES)
 
     @property
     def size(self) -> tuple[float, ...]:
@@ -78,6 +80,9 @@ class Beam(MemberTable):
         places = sorted(support.x for support in self.supports)
         if any(right - left < 1e-3 * self.length for left, right in pairwise(places)):
             raise ValueError("two supports are at the same x; keep one")
+        bedding = 0.0 if self.foundation_stiffness == "unknown" else self.foundation_stiffness
+        if self.length * (bedding / self.stiffness) ** 0.25 > STIFFEST_FOUNDATION:
+            raise ValueError("the foundation is too stiff for the beam to bend on; check its unit and that of EI")
         if self.rotary_inertia and self.shear_stiffness is None:
             raise ValueError("rotary_inertia belongs to a Timoshenko beam; add shear_stiffness or remove it")
         return self
@@ -98,6 +103,12 @@ class Rectangle(MemberTable):
     @property
     def size(self) -> tuple[float, ...]:
         return (self.length_x, self.length_y)
+
+    @model_validator(mode="after")
+    def _is_a_surface(self) -> Self:
+        if max(self.size) > LONGEST_RECTANGLE * min(self.size):
+            raise ValueError(f"one side is over {LONGEST_RECTANGLE} times the other; check the units, or state a beam")
+        return self
 
 
 class Plate(Rectangle):

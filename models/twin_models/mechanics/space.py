@@ -61,7 +61,7 @@ class Space:
 
     @property
     def count(self) -> int:
-        return max(where.stop for where in self.slices.values())
+        return int(max(where.stop for where in self.slices.values()))
 
     def evaluate(self, expression: Expression, points: Array) -> Array:
         """An expression of each trial function, (point, unknown), at `points` of shape (point, axis)."""
@@ -92,12 +92,6 @@ class Space:
     def matrix(self, works: Iterable[Work]) -> Array:
         """The matrix of `works` at the member's own parameters."""
         return combine(self.integrate(works), self.member.parameters)
-
-    def quadrature(self) -> tuple[Array, Array]:
-        """Points (point, axis) and weights for integrals over the whole member."""
-        places, weights = zip(*map(gauss, self.breaks), strict=True)
-        points = np.stack(np.meshgrid(*places, indexing="ij"), -1)
-        return points.reshape(-1, len(places)), reduce(np.kron, weights)
 
     def _rule(self, span: tuple[float, float]) -> tuple[Array, Array]:
         return gauss(np.unique(np.clip(self.breaks[0], *span)))

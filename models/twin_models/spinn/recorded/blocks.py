@@ -52,7 +52,7 @@ class PartLoss:
         """The layers in space and in time, and the parameters."""
         band, deflection = self.part.band, self.part.start / self.size
         moment = self.problem.start[: self.form.zones] @ (self.form.moments @ deflection)
-        own = [1.0, 0.0, 0.0]
+        own = np.array([1.0, 0.0, 0.0])
         if band is not None:
             own[FLOOR] = band.floor
             own[DETUNING] = 1 / (band.omega**2 * deflection @ self.form.mass @ deflection) - 1
@@ -62,10 +62,9 @@ class PartLoss:
     def prior(self) -> tuple[Array, Array]:
         """Means and weights. Each part carries its share of the prior on what all parts share."""
         problem, sensors = self.problem, len(self.part.measured)
+        detuning_std = np.hypot(problem.mode_scatter, self.part.band.slack if self.part.band else 0.0)
         shared_std = np.r_[problem.prior_std, np.full(sensors, problem.gain_std)] * np.sqrt(len(problem.parts))
-        return np.r_[1, 0, 0, problem.prior_mean, np.ones(sensors)], 1 / np.r_[
-            DAMPING_STD, 1, problem.mode_scatter, shared_std
-        ]
+        return np.r_[1, 0, 0, problem.prior_mean, np.ones(sensors)], 1 / np.r_[DAMPING_STD, 1, detuning_std, shared_std]
 
     def _equation(self) -> PartBlock:
         """(1 + detuning) M u'' + 2ζ M u' + K u + the moment's work = load, tested against every feature."""

@@ -94,7 +94,7 @@ def _feature_space(member: Member, modes: int, loads: Array) -> Space:
 
 def _axis_features(band: float, breaks: Array, kinks: Sequence[float], order: int) -> Functions:
     """A body's last hidden layer, with the kinks that the field has, whitened in the norm of its work."""
-    body, half = draw_body(band, device=torch.device("cpu")), breaks[-1] / 2
+    body, half = draw_body(band, gain=1e-5, device=torch.device("cpu")), breaks[-1] / 2
     known: dict[bytes, Array] = {}
 
     def raw(coordinates: Array, derivative: int) -> Array:
@@ -111,7 +111,7 @@ def _axis_features(band: float, breaks: Array, kinks: Sequence[float], order: in
     samples = np.vstack([np.sqrt(weights / half)[:, None] * raw(places, n) * half**n for n in (0, order)])
     sizes = np.linalg.norm(samples, axis=0)
     _, strengths, directions = np.linalg.svd(samples / sizes, full_matrices=False)
-    whitening = (directions.T / strengths / sizes[:, None])[:, strengths > 1e-7 * strengths[0]]
+    whitening = (directions.T / strengths / sizes[:, None])[:, strengths > 1e-6 * strengths[0]]
     return lambda coordinates, derivative: raw(coordinates, derivative) @ whitening
 
 
@@ -125,7 +125,7 @@ def _energy_basis(energy: Array, mass: Array, count: int, loads: Array) -> Array
 def _moment_features(bending: Array) -> Array:
     """Square roots of each zone's bending stiffness, on rows of their own: an orthonormal basis of the moment."""
     strengths, directions = np.linalg.eigh(bending)
-    zone, column = np.nonzero(strengths > 1e-11)
+    zone, column = np.nonzero(strengths > 1e-9)
     moments = np.zeros((len(bending), len(zone), bending.shape[1]))
     moments[zone, np.arange(len(zone))] = np.sqrt(strengths[zone, column, None]) * directions[zone, :, column]
     return moments

@@ -73,4 +73,4 @@ def lag_spectrum(damping: float, frequencies: Array) -> Array:
 
 def white_response(damping: float) -> Array:
     """The layer of an oscillator's correlation under white load, which has 1 at zero lag and at its peak."""
-    return np.kron([1, -damping / _pole(damping).imag], envelopes().constant)
+    return np.outer([1, -damping / _pole(damping).imag], envelopes().constant).ravel()

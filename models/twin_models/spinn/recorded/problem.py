@@ -17,6 +17,7 @@ class Band:
     weights: Array  # one over each group's standard deviation; 0 for padding
     load: Array  # how the load's spectrum varies across the band
     floor: float  # the start for the level of the noise
+    slack: float  # the deviation of ln ω² that is there even if the equation fits the band exactly
 
 
 @dataclass(frozen=True, eq=False)

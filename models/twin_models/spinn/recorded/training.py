@@ -35,7 +35,9 @@ def _fit_batch(problems: Sequence[Problem], device: torch.device) -> list[Fit]:
     parts = [PartLoss(problem, part) for problem in problems for part in problem.parts]
 
     def stacked(arrays: Sequence[Any]) -> Tensor:
-        return torch.from_numpy(np.stack(arrays)).to(device).unflatten(0, (len(problems), -1))
+        return torch.from_numpy(np.reshape(arrays, (len(problems), len(problems[0].parts), *arrays[0].shape))).to(
+            device
+        )
 
     def joined(blocks: Sequence[PartBlock]) -> Block:
         return Block(
@@ -54,7 +56,7 @@ def _fit_batch(problems: Sequence[Problem], device: torch.device) -> list[Fit]:
     start = State((in_space[..., None], in_time[..., None]), parameters)
     with torch.inference_mode():
         # A step along the nearly hard equation leaves it to second order, and the next one returns: so allow climbing.
-        training = train(loss, start, steps=30, damping=1e-14, absolute=0.05, relative=0.0, uphill=1e9)
+        training = train(loss, start, steps=30, damping=1e-14, absolute=0.3, relative=0.0, uphill=1e9)
     results = (training.state.parameters, torch.linalg.inv_ex(training.information)[0], training.converged)
     return [_fit(*item) for item in zip(problems, *(result.cpu().numpy() for result in results), strict=True)]
 

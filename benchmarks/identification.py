@@ -1,0 +1,138 @@
+"""Identification beside pyOMA2 and a classical spectral fit, on the same records in the same run.
+
+pip install pyOMA-2==1.4.3
+python -m benchmarks.identification [peers] [sizes] [batch] [--seeds 10] [--device cpu]
+"""
+
+import argparse
+import contextlib
+import io
+import logging
+import resource
+import time
+
+import numpy as np
+from scipy.optimize import least_squares
+
+import twin
+from tests.support.scenarios import EIGHT, faulty, with_machine
+from tests.support.trials import PLACES, slab, span, trial
+from twin.identification.model import model_of
+
+SPOILED = ("lost packets", "spikes", "an inverted sensor", "a late clock", "clipping")
+SHAPES = np.sin(np.pi * np.outer(np.arange(1, 6), PLACES) / 10)
+UNIT_OMEGA = (np.pi * np.arange(1, 6) / 10) ** 2 / np.sqrt(100)  # for EI = 1
+
+
+def joined(record):
+    """An even table, as the peers need it: rows in order, whatever their times."""
+    count = min(len(channel.time) for channel in record.channels.values())
+    values = np.array([channel.values[:count] for channel in record.channels.values()]).T
+    return values - values.mean(0), record.channels["s1"].rate
+
+
+def ours(made):
+    found = twin.identify(made.structure, made.record, device="cpu").stiffness
+    return found.value if found else np.nan
+
+
+def pyoma(made):
+    """Covariance-driven SSI with automatic clustering. Each mode is paired by its shape, and the median EI taken."""
+    from pyoma2.algorithms import SSI
+    from pyoma2.algorithms.data.run_params import Clustering
+    from pyoma2.setup import SingleSetup
+
+    values, rate = joined(made.record)
+    with contextlib.redirect_stderr(io.StringIO()):
+        setup, ssi = SingleSetup(values, fs=rate), SSI(name="ssi", method="cov", br=30, ordmax=30, calc_unc=True)
+        setup.add_algorithms(ssi)
+        setup.run_all()
+        ssi.add_clustering(Clustering(name="modes", quick="Neu"))
+        try:
+            ssi.run_clustering("modes")
+        except (ValueError, IndexError):
+            return np.nan
+    modes = ssi.result.clustering_results["modes"]
+    shapes = np.reshape(modes.Phi, (len(PLACES), -1))
+    orders = (np.abs(SHAPES @ shapes) / np.linalg.norm(SHAPES, axis=1)[:, None]).argmax(0)
+    return np.median((2 * np.pi * np.asarray(modes.Fn) / UNIT_OMEGA[orders]) ** 2)
+
+
+def classical(made):
+    """Whittle's fit of one oscillator to each mode's coordinate, started from the true frequencies."""
+    values, rate = joined(made.record)
+    power = np.abs(np.fft.rfft(values @ np.linalg.pinv(SHAPES), axis=0)) ** 2
+    hertz, stiffness, information = np.fft.rfftfreq(len(values), 1 / rate), [], []
+    for order, true in enumerate(made.frequencies[:5][made.frequencies[:5] < 0.4 * rate]):
+        band = (np.abs(hertz / true - 1) < 0.2) & (hertz < 0.4 * rate)
+        ratio, seen = hertz[band] / true, power[band, order] / power[band, order].mean()
+
+        def deviance(p, ratio=ratio, seen=seen):
+            share = seen / (np.exp(p[0]) / ((p[1] - ratio**2) ** 2 + np.exp(p[2]) * ratio**2) + np.exp(p[3]))
+            return np.sign(share - 1) * np.sqrt(2 * (share - 1 - np.log(share)))
+
+        fit = least_squares(deviance, [-5, 1, -7, -6], x_scale=[1, 0.01, 1, 1]).x
+        stiffness.append(fit[1] * (2 * np.pi * true / UNIT_OMEGA[order]) ** 2)
+        information.append(true * np.exp(-fit[2] / 2))
+    return np.average(stiffness, weights=information)
+
+
+def timed(method, made):
+    model_of.cache_clear()
+    start = time.perf_counter()
+    return method(made), time.perf_counter() - start
+
+
+def peers(options):
+    logging.disable(logging.WARNING)
+    methods = {"structural-twin": ours, "pyOMA2": pyoma, "classical": classical}
+    cases = {"clean": lambda seed: trial(span(), rate=200, seconds=600, seed=seed), "machine tone": with_machine}
+    cases |= {name: lambda seed, name=name: faulty(name, seed) for name in SPOILED}
+    for method in methods.values():
+        method(trial(span(), seconds=60))  # imports
+    print(f"{'rms error of EI; median time':22}", *(f"{name:>24}" for name in methods))
+    for name, make in cases.items():
+        trials, cells = [make(100 + seed) for seed in range(options.seeds)], []
+        for method in methods.values():
+            values, seconds = np.array([timed(method, made) for made in trials]).T
+            errors = values / [made.stiffness for made in trials] - 1
+            lost = f" ({np.isnan(errors).sum()} lost)" * bool(np.isnan(errors).any())
+            cells.append(f"{np.sqrt(np.nanmean(errors**2)):.3%}{lost} {np.median(seconds):6.3f} s")
+        print(f"{name:28}", *(f"{cell:>24}" for cell in cells), flush=True)
+
+
+def sizes(options):
+    cases = {
+        "beam, 6 channels, 1 min": (span(), 60),
+        "beam, 6 channels, 10 min": (span(), 600),
+        "beam, 6 zones, 8 channels, 10 min": (span(places=EIGHT, zones=6), 600),
+        "cantilever plate, 9 channels, 10 min": (slab(("clamped", "free", "free", "free")), 600),
+        "beam, 6 channels, 100 min": (span(), 6000),
+    }
+    ours(trial(span(), seconds=60))
+    for name, (structure, seconds) in cases.items():
+        made = trial(structure, rate=200, seconds=seconds, seed=100)
+        median = np.median([timed(ours, made)[1] for _ in range(5)])
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        print(f"{name:40}{median:7.3f} s   process peak {peak:.0f} MB", flush=True)
+
+
+def batch(options):
+    trials = [trial(span(), seconds=600, seed=seed) for seed in range(8)]
+    records = [(made.structure, made.record) for made in trials] * 16
+    twin.identify_many(records[:8], device=options.device)
+    start = time.perf_counter()
+    twin.identify_many(records, device=options.device)
+    rate = len(records) / (time.perf_counter() - start)
+    print(f"{len(records)} windows of 10 min at 100 Hz on {options.device}: {rate:.1f} a second")
+
+
+if __name__ == "__main__":
+    parts = {"sizes": sizes, "batch": batch, "peers": peers}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("parts", nargs="*", default=list(parts))
+    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--device", default="cpu")
+    chosen = parser.parse_args()
+    for part in chosen.parts:
+        parts[part](chosen)

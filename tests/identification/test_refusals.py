@@ -1,0 +1,110 @@
+"""Records and files from which no confident number may come."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import twin
+from tests.support.scenarios import CLAMPED, jacked, restrained
+from tests.support.trials import PLACES, slab, span, trial
+from twin.simulator import LoadTest
+from twin_ingest.record import Channel, Record
+
+TIME = np.arange(20_000) / 100
+
+
+def record_of(values, time=TIME):
+    return Record({f"s{number}": Channel(time, column) for number, column in enumerate(values, 1)})
+
+
+NOT_VIBRATION = {
+    "white noise": lambda rng: rng.standard_normal((6, TIME.size)),
+    "noise that all share": lambda rng: rng.standard_normal(TIME.size) + 0.1 * rng.standard_normal((6, TIME.size)),
+    "a random walk": lambda rng: rng.standard_normal((6, TIME.size)).cumsum(1),
+    "constants": lambda rng: np.ones((6, TIME.size)),
+    "a ramp": lambda rng: np.outer(np.arange(1, 7), TIME),
+    "a machine alone": lambda rng: (
+        np.outer(np.sin(np.pi * np.array(PLACES) / 10), np.sin(19.7 * TIME)) + 0.1 * rng.standard_normal((6, TIME.size))
+    ),
+}
+
+
+@pytest.mark.parametrize("sensors", [1, 6])
+@pytest.mark.parametrize("name", NOT_VIBRATION)
+def test_what_is_not_vibration_is_refused(name, sensors):
+    record = record_of(NOT_VIBRATION[name](np.random.default_rng(1))[:sensors])
+    result = twin.identify(span(places=PLACES[:sensors]), record)
+    assert (result.status, result.stiffness) == ("refused", None)
+    assert result.reasons
+
+
+@pytest.mark.parametrize("samples", [0, 1, 9, 63])
+def test_a_scrap_of_a_record_is_refused(samples):
+    made = trial(span(), seconds=2).spoiled(lambda time, values: (time[:samples], values[:samples]))
+    assert twin.identify(made.structure, made.record).status == "refused"
+
+
+@pytest.mark.parametrize("seconds", [1, 3])
+def test_a_record_of_a_few_cycles_has_an_interval_to_match(seconds):
+    made = trial(span(), seconds=16 * seconds)
+    pieces = [made.record.between(seconds * n, seconds * (n + 1)) for n in range(16)]
+    answers = [result.stiffness for result in twin.identify_many((made.structure, piece) for piece in pieces)]
+    assert all(abs(found.value - made.stiffness) < 4 * found.std for found in answers if found)
+
+
+def test_two_bursts_a_year_apart_are_read_as_the_longer_one():
+    made = trial(span()).spoiled(lambda time, values: (time + 3e7 * (time > 200), values))
+    found = twin.identify(made.structure, made.record).stiffness
+    assert abs(found.value - made.stiffness) < 4 * found.std < 0.01 * made.stiffness
+
+
+WRONG_MODELS = {
+    "a slight restraint": (span(supports=restrained("1.2e5 N*m/rad")), span()),
+    "a strong restraint": (span(supports=restrained("1.5e6 N*m/rad")), span()),
+    "a cantilever": (span(supports=CLAMPED), span()),
+    "a foundation": (span(foundation_stiffness="2e4 N/m^2"), span()),
+    "a heavy mass": (span(point_masses=[{"x": "5 m", "mass": "100 kg"}]), span()),
+    "shear": (span(shear_stiffness="1.2e7 N"), span()),
+    "a restraint, with zones": (span(supports=restrained("1.5e6 N*m/rad")), span(zones=4)),
+    "a clamped edge": (slab(("clamped", "pinned", "pinned", "pinned")), slab()),
+}
+
+
+@pytest.mark.parametrize("name", WRONG_MODELS)
+def test_a_model_that_does_not_fit_is_never_accepted(name):
+    true, stated = WRONG_MODELS[name]
+    made = trial(true, stated=stated, rate=200)
+    result = twin.identify(made.structure, made.record)
+    assert result.status != "accepted"
+    assert result.stiffness is None or abs(result.stiffness.value - made.stiffness) < 4 * result.stiffness.std
+
+
+def test_a_load_test_notices_restraint():
+    made = trial(
+        jacked(supports=restrained("1.5e6 N*m/rad")), stated=jacked(), loads=[LoadTest()], seconds=60, gain_error=0.002
+    )
+    assert twin.identify(made.structure, made.record).status == "refused"
+
+
+def test_a_load_test_leaves_out_a_sensor_of_the_wrong_scale():
+    made = trial(jacked(), loads=[LoadTest()], seconds=60, gain_error=0).spoiled(lambda t, v: (t, 25.4 * v), "s2")
+    result = twin.identify(made.structure, made.record)
+    assert [(found.id, found.used) for found in result.sensors] == [("s2", False)]
+    assert result.stiffness.value == pytest.approx(made.stiffness, rel=1e-3)
+
+
+def test_a_single_mode_is_degraded_and_its_interval_widened():
+    made = trial(span(), rate=20)
+    result = twin.identify(made.structure, made.record)
+    assert result.status == "degraded"
+    assert "single mode" in result.reasons[0]
+    assert result.stiffness.std / result.stiffness.value == pytest.approx(0.02, rel=0.05)
+
+
+def test_a_sensor_with_no_column_is_named_and_no_column_at_all_is_bad_input():
+    made = trial(span())
+    five = replace(made.record, channels={name: each for name, each in made.record.channels.items() if name != "s2"})
+    assert [(found.id, found.fault) for found in twin.identify(made.structure, five).sensors] == [("s2", "missing")]
+    with pytest.raises(twin.InputError, match=r"no column 's1'.*'laser'"):
+        twin.identify(made.structure, Record({"laser": made.record.channels["s1"]}))
