@@ -18,26 +18,30 @@ OIDC = {
 OIDC_TABLE = "[dashboard.oidc]\n" + "\n".join(f"{key} = {value!r}" for key, value in OIDC.items())
 
 
+def check(site):
+    check_dashboard(site.dashboard, site.path)
+
+
 @pytest.mark.parametrize("address", ["0.0.0.0", "::", "192.0.2.1", "twin.example", ""])
 def test_an_address_that_others_can_reach_needs_a_login(tmp_path, address):
     with pytest.raises(InputError, match="needs a login"):
-        check_dashboard(make_site(tmp_path, tables=f'[dashboard]\naddress = "{address}"'))
+        check(make_site(tmp_path, tables=f'[dashboard]\naddress = "{address}"'))
 
 
 def test_a_short_password_is_refused_and_a_long_one_is_not(tmp_path, monkeypatch):
     tables = f"[dashboard]\nport = {free_port()}"
     monkeypatch.setenv("TWIN_DASHBOARD__PASSWORD", "short")
     with pytest.raises(InputError, match="12 characters"):
-        check_dashboard(make_site(tmp_path, tables=tables))
+        check(make_site(tmp_path, tables=tables))
     monkeypatch.setenv("TWIN_DASHBOARD__PASSWORD", "correct horse battery")
     site = make_site(tmp_path, tables=tables)
-    check_dashboard(site)
+    check(site)
     assert "horse" not in " ".join(streamlit_options(site.dashboard, tmp_path))
 
 
 def test_a_port_in_use_is_named(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(InputError, match="another port"):
-        check_dashboard(make_site(tmp_path, tables=f"[dashboard]\nport = {taken.getsockname()[1]}"))
+        check(make_site(tmp_path, tables=f"[dashboard]\nport = {taken.getsockname()[1]}"))
 
 
 def test_streamlit_is_told_to_be_private(tmp_path):
@@ -52,7 +56,7 @@ def test_streamlit_is_told_to_be_private(tmp_path):
 
 def test_oidc_needs_its_secret_and_gets_it_through_a_file(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="TWIN_DASHBOARD__OIDC_SECRET"):
-        check_dashboard(make_site(tmp_path, tables=OIDC_TABLE))
+        check(make_site(tmp_path, tables=OIDC_TABLE))
     monkeypatch.setenv("TWIN_DASHBOARD__OIDC_SECRET", 'se"cr\\et')
     options = streamlit_options(make_site(tmp_path, tables=OIDC_TABLE).dashboard, tmp_path)
     assert 'se"cr' not in " ".join(options)

@@ -67,15 +67,23 @@ def schedule(
 
 
 @commands.command()
-def dashboard(site_path: SitePath) -> None:
+def dashboard(
+    site_path: Annotated[
+        Path | None, typer.Argument(metavar="[SITE]", help="The site file. Without one, it only analyses uploads.")
+    ] = None,
+    port: Annotated[int | None, typer.Option(min=1, max=65535, help="In place of the site file's, or 8501.")] = None,
+) -> None:
     """Serve the dashboard."""
+    one_thread_each()
     from twin.live.dashboard import address_of, check_dashboard, serve_dashboard
+    from twin.live.settings import DashboardSettings
     from twin.live.site import load_site
 
-    site = load_site(site_path)
-    check_dashboard(site)
-    print(f"Dashboard: {address_of(site.dashboard)}", flush=True)
-    serve_dashboard(site)
+    stated = load_site(site_path).dashboard if site_path else DashboardSettings()
+    settings = stated.model_copy(update={"port": port or stated.port})
+    check_dashboard(settings, site_path)
+    print(f"Dashboard: {address_of(settings)}", flush=True)
+    serve_dashboard(settings, site_path and site_path.absolute())
 
 
 commands.add_typer(history.commands)

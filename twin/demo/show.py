@@ -20,7 +20,7 @@ from twin_ingest.errors import InputError
 def run_demo(stop: threading.Event, *, port: int | None = None, folder: Path | None = None, days: int = 21) -> None:
     with _new_folder(folder) as home:
         site = lay_out_site(home, port)
-        check_dashboard(site)
+        check_dashboard(site.dashboard, site.path)
         print(
             "Starting a SIMULATED footbridge and floor slab. No real structure is shown. Ctrl-C stops it.", flush=True
         )

@@ -9,7 +9,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from twin.live.settings import DashboardSettings
-from twin.live.site import Site
 from twin_ingest.errors import InputError
 
 SHORTEST_PASSWORD = 12
@@ -35,9 +34,9 @@ def address_of(settings: DashboardSettings) -> str:
     return f"http://{f'[{host}]' if ':' in host else host}:{settings.port}"
 
 
-def check_dashboard(site: Site) -> None:
+def check_dashboard(settings: DashboardSettings, site_path: Path | None) -> None:
     """Refuse a dashboard that strangers could read, or that has no port to listen on."""
-    settings, place = site.dashboard, f"{site.path}: dashboard"
+    place = f"{site_path}: dashboard" if site_path else "dashboard"
     if not (_is_loopback(settings.address) or settings.password or settings.oidc):
         raise InputError(
             f"{place}, address: other machines can reach {settings.address}, so it needs a login; "
@@ -74,7 +73,7 @@ def streamlit_options(settings: DashboardSettings, private: Path) -> list[str]:
     ]
 
 
-def serve_dashboard(site: Site) -> None:
+def serve_dashboard(settings: DashboardSettings, site_path: Path | None) -> None:
     """Make this process the Streamlit server, until it is signalled to stop."""
     from streamlit import net_util
     from streamlit.web import cli
@@ -82,8 +81,9 @@ def serve_dashboard(site: Site) -> None:
     # For a request from another origin Streamlit asks a public service for this machine's address; no option stops it.
     net_util.get_external_ip = net_util.get_internal_ip = lambda: None  # type: ignore[assignment]
     with TemporaryDirectory(prefix="twin-dashboard-") as private:
-        options = streamlit_options(site.dashboard, Path(private))
-        cli.main(["run", str(_app()), *options, "--", str(site.path)], prog_name="streamlit", standalone_mode=False)
+        options = streamlit_options(settings, Path(private))
+        arguments = ["--", str(site_path)] if site_path else []
+        cli.main(["run", str(_app()), *options, *arguments], prog_name="streamlit", standalone_mode=False)
 
 
 def _app() -> Path:

@@ -99,6 +99,7 @@ class DashboardSettings(Table):
     address: str = "127.0.0.1"
     port: int = Field(8501, ge=1, le=65535, strict=True)
     hosts: tuple[str, ...] = ()  # the names by which browsers reach it, if not by `address`
+    refresh: Annotated[Duration, Field(ge=0.05, le=60)] = 1.0  # between live redraws
     password: SecretStr | None = None
     oidc: OidcSettings | None = None
     oidc_secret: SecretStr | None = None

@@ -66,7 +66,7 @@ class Part:
 
 
 def run_site(site: Site, stop: threading.Event, *, schedule_options: Sequence[str] = ()) -> None:
-    check_dashboard(site)
+    check_dashboard(site.dashboard, site.path)
     parts = []
     if not (site.influxdb and site.influxdb.remote_ingest):
         Journal(site.data_dir).close()  # without one, the other parts would take InfluxDB's samples for this site's
