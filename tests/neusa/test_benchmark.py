@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,7 +9,8 @@ from typer.testing import CliRunner
 from tests.support.neusa import CPU, relative_error
 from twin.cli.bench_neusa import neusa
 from twin_ingest.errors import InputError
-from twin_models.neusa.benchmarks import problems
+from twin_models.neusa.adam import Recipe
+from twin_models.neusa.benchmarks import problems, run
 from twin_models.neusa.benchmarks.references import chebyshev_waves
 from twin_models.neusa.cascade import solve
 
@@ -44,6 +46,16 @@ def test_table_shows_the_peers_on_a_given_medium(tmp_path):
     np.savez(tmp_path / "medium.npz", c=np.random.default_rng(0).uniform(1, 2, (21, 21)))
     table = bench("marmousi", "--marmousi", tmp_path / "medium.npz").stdout
     assert all(word in table for word in ("D-NeuSA", "plain", "classical", "paper", "Peak MB", "ETDRK4"))
+
+
+def test_adam_runs_beside_a_given_medium_in_three_dimensions(tmp_path, monkeypatch):
+    brief = replace(run.PUBLISHED["waves-3d"], recipe=Recipe(windows=2, iterations=3))
+    monkeypatch.setitem(run.PUBLISHED, "waves-3d", brief)
+    np.savez(tmp_path / "site.npz", c=np.random.default_rng(0).uniform(2, 5, (9, 9, 9)))
+    (row,) = json.loads(bench("waves-3d", "--forge", tmp_path / "site.npz", "--adam", "--no-peers", "--json").stdout)
+    errors = {figure["method"]: figure["error"] for figure in row["beside"]}
+    assert row["error"] < 1e-6 < errors["D-NeuSA, Adam"]
+    assert "stand-in" not in row["note"]
 
 
 @pytest.mark.parametrize(

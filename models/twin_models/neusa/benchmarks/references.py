@@ -23,7 +23,7 @@ def cole_hopf(viscosity: float, times: Array, x: Array) -> Array:
 def chebyshev_waves(speed: Array, spacing: float, start: Array, times: Array, keep: Callable[[Array], Array]) -> Array:
     """u_tt = c² Δu from rest, on a cosine grid, with no time step: cos(t √L) is a Chebyshev series in L = −c² Δ."""
     squares = sum(np.ix_(*(np.linspace(0, np.pi / spacing, size) ** 2 for size in speed.shape)))
-    fastest = speed.max() * np.pi / spacing * np.sqrt(speed.ndim)
+    fastest: float = speed.max() * np.pi / spacing * np.sqrt(speed.ndim)
 
     def shifted(field: Array) -> Array:
         curvature: Array = fft.idctn(squares * fft.dctn(field, 1), 1)
