@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 from numpy import cos, pi, sin
 
-from twin_models.mechanics import Support, euler_bernoulli
+from twin_models.mechanics import Support, euler_bernoulli, kirchhoff_love
 from twin_models.mechanics.expressions import T, u
 from twin_models.spinn import Inverse, Problem, Readings, Settings, Status, solve, solve_many
 from twin_models.spinn.benchmarks.cases import CASES
+from twin_models.spinn.benchmarks.references import clamped_plate_modes
 
 TRUTH = {"stiffness": 1.2, "foundation": 60.0}
 PLACES, TIME = np.array([[0.2], [0.45], [0.7]]), np.linspace(0, 1, 200)
@@ -54,6 +55,15 @@ def test_the_other_members_inverted(name, unknown):
     problem = replace(case.task, member=case.task.member.with_parameters({unknown: (1.3,)}))
     solution = solve(Inverse(problem=problem, readings=[readings], unknowns=[unknown]))
     assert solution.parameters[unknown] == pytest.approx(1, abs=1e-6)
+
+
+def test_a_clamped_plate_of_higher_rank_gives_its_rigidity():
+    omega, shapes = clamped_plate_modes((1.0, 1.0), 1)
+    plate = kirchhoff_love(size=(1.0, 1.0), stiffness=0.7, mass=1.0, poisson=0.3, edges=["clamped"] * 4)
+    problem = Problem(member=plate, duration=0.4, initial={"u": lambda x, y: shapes(x, y)[..., 0]})
+    positions, time = np.array([[0.3, 0.4], [0.6, 0.7]]), 0.4 * TIME
+    readings = Readings(positions=positions, time=time, values=shapes(*positions.T) * cos(omega[0] * time))
+    assert solve(Inverse(problem=problem, readings=[readings])).parameters["stiffness"] == pytest.approx(1, abs=1e-4)
 
 
 @pytest.mark.parametrize("accelerometers", [False, True])

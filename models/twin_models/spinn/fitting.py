@@ -27,8 +27,9 @@ def fit(plan: Plan, network: Network, conditions: Sequence[Condition]) -> tuple[
     if settings.adam:
         return train_by_adam(network, conditions, settings.causality, settings.adam)
     descend = partial(train, steps=40 if network.size < LARGE else 12, absolute=ROUNDING, cautious=True)
-    if network.state.parameters.numel():  # a long stride in an unknown upsets the fields, which the next step mends
-        descend = partial(descend, relative=1e-4, uphill=1e4)
+    if network.state.parameters.numel():
+        # A long stride in an unknown upsets the fields. At rank 1 the next step mends that; above, it may run away.
+        descend = partial(descend, relative=1e-4, uphill=1e4 if network.rank == 1 else 1.0)
     else:
         descend = partial(descend, relative=0.02)
     # A residual that cannot vanish, from noise or a rough load, holds the causal weights shut for good.

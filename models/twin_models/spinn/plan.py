@@ -55,7 +55,7 @@ class Plan:
     @property
     def bytes_for_an_item(self) -> float:
         """Roughly: a few copies of the normal equations, and a few dozen of the grid."""
-        weights = 0 if self.settings.adam else self.first_rank * self._weights_for_a_rank
+        weights = 0 if self.settings.adam else self.first_weights
         return float(8 * (5 * weights**2 + 24 * math.prod(len(rule.points) for rule in self.rules())))
 
     @property
@@ -75,6 +75,10 @@ class Plan:
                 f"Levenberg-Marquardt can train this problem up to rank {most}; lower the rank or use Adam"
             )
         return self.settings.rank or min(most, max(scaled.survey.shapes.rank for scaled in self.batch.distinct))
+
+    @property
+    def first_weights(self) -> int:
+        return int(self.first_rank * self._weights_for_a_rank)
 
     @property
     def _weights_for_a_rank(self) -> float:

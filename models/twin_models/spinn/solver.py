@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from twin_models.device import choose_device
+from twin_models.neusa.threads import threads_for
 from twin_models.spinn.conditions import Batch, Condition, Item
 from twin_models.spinn.fitting import LARGE, deviations, fit
 from twin_models.spinn.hidden import with_hidden_layers
@@ -42,7 +43,8 @@ def solve_many(
 ) -> list[Solution]:
     """Tasks of one layout train together. A Problem that several tasks share is surveyed once."""
     where = choose_device(device)
-    items = list(_items(tasks, [0] * len(tasks) if seeds is None else seeds, settings))
+    with threads_for(0):
+        items = list(_items(tasks, [0] * len(tasks) if seeds is None else seeds, settings))
     layouts = {scaled: _layout(scaled) for scaled in {item.scaled for item in items}}
     groups = defaultdict(list)
     for item in items:
@@ -52,7 +54,9 @@ def solve_many(
     for group in groups.values():
         most = max(1, int(BATCH_BYTES[where.type] / Plan(Batch(group, where), settings).bytes_for_an_item))
         for first in range(0, len(group), most):
-            solutions |= _solved(Plan(Batch(group[first : first + most], where), settings))
+            plan = Plan(Batch(group[first : first + most], where), settings)
+            with threads_for(len(plan.batch.items) * plan.first_weights**2 // 10):
+                solutions |= _solved(plan)
     return [solutions[item] for item in items]
 
 
