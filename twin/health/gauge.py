@@ -47,7 +47,7 @@ class Gauge:
         self._estimator, self._quantities = ForceEstimator(structure, identification), quantities(structure)
         self._notes = () if identification else ("Until a window gave a stiffness, the design value was used.",)
         modes = self._estimator.modes
-        self.points = _grid(structure)
+        self.points = watched_grid(structure)
         self.period = float(2 * np.pi / modes.omega[modes.rigid])
         self.context = min(max(8 * self.period, 5.0), LONGEST_CONTEXT)  # seconds needed on either side
 
@@ -113,7 +113,7 @@ def _near(quantity: Quantity, piece: Forces) -> float:
     return NEAR * quantity.limit if quantity.limit and checked else np.inf
 
 
-def _grid(structure: Structure) -> Array:
+def watched_grid(structure: Structure) -> Array:
     """Even, and on a beam also on both sides of each inner support, where moment and shear peak."""
     if not (beam := structure.beam):
         along = [np.linspace(0, span, 9) for span in structure.member.size]

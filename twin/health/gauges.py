@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from twin.health.baselines import Baselines
 from twin.health.gauge import Gauge
-from twin.live.results import Results
+from twin.live.results import Results, StoredResult
 from twin.live.state import State
 from twin.result import Identification
 from twin.structure import Structure
@@ -27,11 +27,8 @@ class Gauges:
         self._latest: dict[str, Gauge] = {}
 
     def at(self, structure: Structure, time: float) -> Gauge:
-        """On the last member identified by then; failing that on the newest, or on the design."""
-        result = self._results.latest(structure.id, until=time, answered=True)
-        result = result or self._results.latest(structure.id, answered=True)
-        # Zones and sensor findings belong to the structure file as it then was.
-        found = result.identification if result and result.structure_digest == structure.digest else None
+        result = result_for(self._results, structure, time)
+        found = result.identification if result else None
         baseline = self._baselines.current(structure.id)
         tare = baseline.tare_of(structure) if baseline else {}
         kept = self._kept.get(structure.id)
@@ -47,6 +44,13 @@ class Gauges:
 
     def forget(self, structure_id: str) -> None:
         self._latest.pop(structure_id, None)
+
+
+def result_for(results: Results, structure: Structure, time: float) -> StoredResult | None:
+    """The last member identified by then; failing that the newest, or None for the design."""
+    result = results.latest(structure.id, until=time, answered=True) or results.latest(structure.id, answered=True)
+    # Zones and sensor findings belong to the structure file as it then was.
+    return result if result and result.structure_digest == structure.digest else None
 
 
 def _alike(old: Identification | None, new: Identification | None) -> bool:

@@ -1,0 +1,29 @@
+"""Streamlit's entry. Its argument is the site file; without one, files can still be analysed."""
+
+import streamlit as st
+
+from twin_dashboard import login, markup, source
+from twin_dashboard.controls import explained
+from twin_dashboard.screens import alarms, analyse, fleet, predict, sensors, stiffness, structure
+
+st.set_page_config(page_title="Structural twin", page_icon=markup.ICON, layout="wide")
+markup.style()
+with explained():
+    site = source.site() if source.has_site() else None
+    pages = [st.Page(analyse.show, title="Analyse a file", url_path="analyse")]
+    if site:
+        structure_page = st.Page(structure.show, title="Structure", url_path="structure")
+        pages[:0] = [
+            st.Page(lambda: fleet.show(structure_page), title="Fleet", default=True),
+            structure_page,
+            st.Page(stiffness.show, title="Stiffness", url_path="stiffness"),
+            st.Page(predict.show, title="Predict", url_path="predict"),
+            st.Page(sensors.show, title="Sensors", url_path="sensors"),
+            st.Page(alarms.show, title="Alarms", url_path="alarms"),
+        ]
+    admitted = site is None or login.is_admitted(site.dashboard)
+    page = st.navigation(pages, position="top" if admitted else "hidden")
+    if admitted:
+        page.run()
+    elif site:
+        login.ask(site.dashboard)

@@ -1,0 +1,58 @@
+"""A plot in a card, which keeps its zoom through refreshes and saves its data as CSV."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+
+import numpy as np
+import streamlit as st
+from pydantic_core import to_json
+from streamlit.components.v1 import declare_component
+
+from twin_dashboard.figures.traces import Figure
+from twin_dashboard.markup import HERE
+
+_CARD = """<figure class="chart card" style="margin: 0">
+<header><p><b></b> <small></small></p><button hidden>Reset zoom</button><button title="Download the data">↓ CSV</button></header>
+<div class="plot"></div></figure>"""  # noqa: E501
+
+# Declaring a folder as a component makes Streamlit serve it, so Plotly's script needs no network and no copy.
+_plotly = declare_component("plotly", path=str(files("plotly") / "package_data"))
+_mount = st.components.v2.component(
+    "chart", html=_CARD, js=(HERE / "chart.js").read_text("utf-8"), isolate_styles=False
+)
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str  # unique on its page
+    figure: Figure
+    remark: str = ""
+
+
+def draw(chart: Chart, subject: str) -> None:
+    """The zoom is kept for as long as the `subject` stays the same."""
+    _mount(
+        key=f"chart {chart.title}",
+        data={
+            "title": chart.title,
+            "remark": chart.remark,
+            "subject": subject,
+            "height": chart.figure["layout"]["height"],
+            "figure": to_json(chart.figure, inf_nan_mode="null", fallback=_listed).decode(),
+            "plotly": f"component/{_plotly.name}/plotly.min.js",
+        },
+    )
+
+
+def draw_in_pairs(charts: Sequence[Chart], subject: str) -> None:
+    """Side by side where the screen is wide enough."""
+    for first in range(0, len(charts), 2):
+        pair = charts[first : first + 2]
+        for column, chart in zip(st.columns(len(pair)), pair, strict=True):
+            with column:
+                draw(chart, subject)
+
+
+def _listed(values: np.ndarray | np.generic) -> object:
+    return values.tolist()

@@ -1,0 +1,135 @@
+"""What the pages share: their head, the choice of structure and of time, refreshing, and failures as sentences."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from datetime import UTC, datetime
+
+import streamlit as st
+
+from twin.live.window import utc
+from twin.structure import Structure
+from twin.views.response import stored_span
+from twin_dashboard import markup, source, wording
+from twin_dashboard.markup import Badge
+from twin_ingest.errors import InputError, NoAnswerError
+
+SLOWLY = 5  # refreshes of the live diagrams to one of what changes less often
+NUDGES = {"−1 s": -1.0, "−0.1 s": -0.1, "+0.1 s": 0.1, "+1 s": 1.0}
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        markup.notice("bad", str(error))
+    except NoAnswerError as error:
+        markup.notice("warn", str(error))
+
+
+def refreshing(draw: Callable[[], None], *, every: int = 1, paused: bool = False) -> None:
+    """Draw now, and again after `every` of the site's refresh intervals."""
+
+    @st.fragment(run_every=None if paused else every * source.site().dashboard.refresh)
+    def fragment() -> None:
+        with explained():
+            draw()
+
+    fragment()
+
+
+def site_heading(title: str, above: str) -> None:
+    simulated = Badge("idle", "Simulated: no real structure is shown") if source.site().simulated else None
+    markup.heading(title, above, simulated)
+
+
+def service_notice() -> None:
+    refreshing(lambda: markup.notice("warn", *source.problems()), every=SLOWLY)
+
+
+def chosen_structure(page: str) -> Structure:
+    """Draws the page's head. The choice is in the address, and follows from page to page; at first it is the worst."""
+    structures, memory = source.site().structures, st.session_state
+    if (asked := st.query_params.get("structure")) in structures and asked != memory.get("in address"):
+        memory["structure"] = asked
+    elif "structure" not in memory:
+        memory["structure"] = source.fleet()[0].structure.id
+    left, right = st.columns([3, 1], vertical_alignment="bottom")
+    chosen = right.selectbox(
+        "Structure",
+        structures,
+        format_func=lambda name: name if structures[name].name is None else f"{structures[name].name} ({name})",
+        key="structure",
+        label_visibility="collapsed",
+        persist_state="session",
+    )
+    memory["in address"] = st.query_params["structure"] = chosen
+    with left:
+        site_heading(structures[chosen].title, f"{page} · {wording.member_of(structures[chosen])}")
+    service_notice()
+    return structures[chosen]
+
+
+def open_tab(structure: Structure, parts: Mapping[str, Callable[[Structure], None]]) -> None:
+    """Only the part that is looked at is computed."""
+    for tab, part in zip(st.tabs(list(parts), on_change="rerun"), parts.values(), strict=True):
+        if tab.open:
+            with tab, explained():
+                part(structure)
+
+
+def newest_moment(structure: Structure) -> float:
+    """Noted, so that a pause holds what is on the screen."""
+    newest = stored_span(source.samples(), structure)[1]
+    st.session_state["on screen"] = structure.id, newest
+    return newest
+
+
+def pause_switch(structure: Structure) -> bool:
+    return st.toggle("Pause", key=f"pause {structure.id}", on_change=lambda: st.session_state.pop("held", None))
+
+
+def scrubber(structure: Structure) -> float:
+    """The chosen Unix time, among all that is stored."""
+    memory = st.session_state
+    if memory.get("held") != structure.id:
+        first, last = stored_span(source.samples(), structure)
+        name, on_screen = memory.get("on screen", (None, last))
+        memory.update(
+            {"held": structure.id, "span": (first, last), "moment": on_screen if name == structure.id else last}
+        )
+    first, last = memory["span"]
+    moment = memory["moment"] = min(max(memory["moment"], first), last)
+    memory.update({"slid": utc(moment // 1), "typed": wording.exact_time(moment)})
+    left, right = st.columns(2, vertical_alignment="bottom", gap="large")
+    left.slider(
+        "Stored time (UTC)",
+        utc(first // 1),
+        utc(last // 1 + 1),
+        step=utc(1) - utc(0),
+        format="YYYY-MM-DD HH:mm:ss",
+        key="slid",
+        on_change=lambda: memory.update(moment=memory["slid"].timestamp()),
+    )
+    with right.container(horizontal=True, vertical_alignment="bottom"):
+        st.text_input("Exact time (UTC)", key="typed", on_change=_take_typed, width=210)
+        for label, step in NUDGES.items():
+            st.button(label, on_click=memory.update, args=({"moment": moment + step},))
+    if complaint := memory.pop("mistyped", None):
+        markup.notice("bad", complaint)
+    return float(moment)
+
+
+def read_time(text: str) -> float:
+    try:
+        given = datetime.fromisoformat(text.strip().removesuffix(" UTC"))
+    except ValueError:
+        raise InputError(f"{text[:60]!r} is not a time; write one such as 2031-05-17 14:30:00") from None
+    return given.replace(tzinfo=given.tzinfo or UTC).timestamp()
+
+
+def _take_typed() -> None:
+    try:
+        st.session_state["moment"] = read_time(st.session_state["typed"])
+    except InputError as error:
+        st.session_state["mistyped"] = str(error)

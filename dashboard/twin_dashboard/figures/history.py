@@ -1,0 +1,86 @@
+"""Stiffness, its change, the temperature and the zones over time."""
+
+import numpy as np
+
+from twin.health.baselines import Baseline
+from twin.health.history import Fatigue, History
+from twin.structure import Structure
+from twin.views.thinning import extremes
+from twin_dashboard import wording
+from twin_dashboard.figures import traces as strokes
+from twin_dashboard.figures.traces import TIME_AXIS, Figure, Trace, axis, band, broken_line, dots, figure, level
+from twin_ingest.record import Array
+
+MOST_POINTS = 600
+ZONE_COLUMNS = 120
+
+
+def stiffness_figure(structure: Structure, history: History, baseline: Baseline | None) -> Figure:
+    (scale, symbol), kept = wording.stiffness_unit(structure), extremes(history.stiffness, MOST_POINTS)
+    time, value, doubt = history.time[kept], scale * history.stiffness[kept], 2 * scale * history.std[kept]
+    traces: list[Trace] = []
+    for run in np.split(np.arange(time.size), strokes.gaps_in(time)):
+        low, high = value[run] - doubt[run], value[run] + doubt[run]
+        traces += band(time[run], low, high, "±2σ", strokes.PALE_BLUE, listed=not traces)
+    traces.append(dots(time, value, "As identified", strokes.BLUE, size=4))
+    if baseline and baseline.overall.thermal:
+        traces.append(_over_time(history.time, scale * history.corrected, "Corrected for temperature", strokes.ORANGE))
+    traces.append(level(time, scale * structure.member.stiffness, "Design", strokes.GREY, "dash"))
+    if baseline:
+        traces.append(level(time, scale * baseline.overall.stiffness, "Baseline", strokes.INK, "dot"))
+    return figure(traces, TIME_AXIS, axis(f"{structure.member.stiffness_name} ({symbol})"), height=290)
+
+
+def temperature_figure(history: History) -> Figure:
+    trace = _over_time(history.time, history.temperature, "Temperature", strokes.ORANGE)
+    return figure([trace], TIME_AXIS, axis("Temperature (°C)"))
+
+
+def change_figure(history: History) -> Figure:
+    traces = [
+        _over_time(history.time, 100 * history.single, "Each window", strokes.GREY) | {"opacity": 0.6},
+        _over_time(history.time, 100 * history.change, "Running median", strokes.BLUE, width=2.4),
+        _over_time(history.time, -100 * history.limit, "Loss that raises an alarm", strokes.RED, dash="dash"),
+    ]
+    return figure(traces, TIME_AXIS, axis("Change (%)"))
+
+
+def zones_figure(structure: Structure, zones: list[History], *, corrected: bool) -> Figure:
+    """Each cell is the median of its windows: against the baseline if `corrected`, or else against the design."""
+    times = np.concatenate([zone.time for zone in zones])
+    edges = np.linspace(times.min() - 1, times.max(), min(ZONE_COLUMNS, max(zones[0].time.size * 2 // 3, 2)) + 1)
+    changes = [zone.single if corrected else zone.stiffness / structure.member.stiffness - 1 for zone in zones]
+    cells = 100 * np.array([_medians(zone.time, change, edges) for zone, change in zip(zones, changes, strict=True)])
+    reach = max(10.0, np.abs(np.nan_to_num(cells)).max())
+    heatmap = {
+        "type": "heatmap",
+        "name": "Change (%)",
+        "x": (edges[1:] + edges[:-1]) / 2,
+        "y": np.arange(1, len(zones) + 1),
+        "z": cells,
+        "zmin": -reach,
+        "zmax": reach,
+        "ygap": 2,
+        "colorscale": strokes.SIGNED,
+        "colorbar": strokes.colour_bar("%"),
+    }
+    rows = axis("Zone (no.)", dtick=1, showgrid=False)
+    return figure([heatmap], TIME_AXIS | {"showgrid": False}, rows, height=110 + 16 * len(zones))
+
+
+def fatigue_figure(fatigue: Fatigue) -> Figure:
+    steps = strokes.line(np.cumsum(fatigue.counts), fatigue.ranges / 1e6, "Counted", strokes.BLUE, width=2)
+    steps["line"]["shape"] = "vh"
+    cycles = axis("Cycles of this range or more (count)", type="log", dtick=1)
+    return figure([steps], cycles, axis("Stress range (MPa)", rangemode="tozero"))
+
+
+def _over_time(time: Array, values: Array, name: str, colour: str, *, dash: str = "solid", width: float = 1.4) -> Trace:
+    kept = extremes(values, MOST_POINTS)
+    return broken_line(time[kept], values[kept], name, colour, dash=dash, width=width)
+
+
+def _medians(time: Array, values: Array, edges: Array) -> list[float]:
+    known = np.isfinite(values)
+    cells = np.split(values[known], np.searchsorted(time[known], edges[1:-1], "right"))
+    return [float(np.median(cell)) if cell.size else np.nan for cell in cells]

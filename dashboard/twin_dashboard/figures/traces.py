@@ -1,0 +1,64 @@
+"""The strokes that every plot is made of. Plain dictionaries, since Plotly's classes take longer than a refresh."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from twin_ingest.record import Array
+
+Figure = dict[str, Any]
+Trace = dict[str, Any]
+
+INK, BLUE, ORANGE, RED, GREY = "#1c2733", "#1f5fa8", "#c9741c", "#b3261e", "#8794a3"
+PALE_BLUE, PALE_GREY = "rgba(31,95,168,0.25)", "rgba(135,148,163,0.2)"
+SIGNED = [[0, ORANGE], [0.5, "#f7f8fa"], [1, BLUE]]
+TIME_AXIS = {"title": {"text": "Time (UTC)"}, "type": "date"}  # takes Unix seconds
+
+
+def line(x: ArrayLike, y: ArrayLike, name: str, colour: str, *, dash: str = "solid", width: float = 1.5) -> Trace:
+    return {"x": x, "y": y, "name": name, "mode": "lines", "line": {"color": colour, "dash": dash, "width": width}}
+
+
+def dots(x: ArrayLike, y: ArrayLike, name: str, colour: str, *, symbol: str = "circle", size: float = 5) -> Trace:
+    marker = {"color": colour, "symbol": symbol, "size": size}
+    return {"x": x, "y": y, "name": name, "mode": "markers", "marker": marker}
+
+
+def level(along: Array, value: float, name: str, colour: str, dash: str) -> Trace:
+    return line([along.min(), along.max()], [value, value], name, colour, dash=dash, width=1.2)
+
+
+def band(x: Array, low: Array, high: Array, name: str, colour: str, *, listed: bool = True) -> list[Trace]:
+    edge = {"legendgroup": name, "hoverinfo": "x+y"}
+    return [
+        line(x, low, f"{name}, lower edge", colour, width=0) | edge | {"showlegend": False},
+        line(x, high, name, colour, width=0) | edge | {"fill": "tonexty", "fillcolor": colour, "showlegend": listed},
+    ]
+
+
+def gaps_in(time: Array) -> list[int]:
+    """The indices that follow a gap wide enough to see. Nothing is drawn across one."""
+    steps = np.diff(time)
+    return (1 + np.flatnonzero(steps > max(5 * np.median(steps), np.ptp(time) / 25))).tolist() if steps.size else []
+
+
+def broken_line(
+    time: Array, values: Array, name: str, colour: str, *, dash: str = "solid", width: float = 1.5
+) -> Trace:
+    gaps = gaps_in(time)
+    return line(
+        np.insert(time, gaps, time[gaps]), np.insert(values, gaps, np.nan), name, colour, dash=dash, width=width
+    )
+
+
+def axis(title: str, **settings: object) -> dict[str, object]:
+    return {"title": {"text": title}, **settings}
+
+
+def colour_bar(unit: str) -> dict[str, object]:
+    return {"title": {"text": unit}, "thickness": 10, "outlinewidth": 0, "ypad": 0}
+
+
+def figure(traces: list[Trace], x: dict[str, Any], y: dict[str, Any], *, height: int = 250, **layout: object) -> Figure:
+    return {"data": traces, "layout": {"xaxis": x, "yaxis": y, "height": height, **layout}}

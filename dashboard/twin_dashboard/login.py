@@ -1,0 +1,51 @@
+"""The gate before every page: a shared password, OIDC, or both."""
+
+import hmac
+import threading
+import time
+
+import streamlit as st
+
+from twin.live.settings import DashboardSettings
+from twin_dashboard import markup
+
+PENALTY = 1.0  # seconds for which a wrong password holds up every other attempt
+_one_attempt = threading.Lock()
+
+
+def is_admitted(settings: DashboardSettings) -> bool:
+    return _has_signed_in(settings) and (settings.password is None or st.session_state.get("unlocked", False))
+
+
+def ask(settings: DashboardSettings) -> None:
+    with st.container(key="login"):
+        markup.heading("Sign in", "Structural twin")
+        if not _has_signed_in(settings):
+            _ask_provider()
+        elif settings.password:
+            _ask_password(settings.password.get_secret_value())
+
+
+def _has_signed_in(settings: DashboardSettings) -> bool:
+    return settings.oidc is None or (bool(st.user.get("is_logged_in")) and settings.oidc.admits(st.user))
+
+
+def _ask_provider() -> None:
+    if st.user.get("is_logged_in"):
+        markup.notice("bad", f"{st.user.get('email', 'This account')} is not among those who may see this site.")
+        st.button("Sign out", on_click=st.logout)
+    else:
+        st.button("Sign in with your organisation", on_click=st.login, type="primary")
+
+
+def _ask_password(password: str) -> None:
+    with st.form("password", border=False, clear_on_submit=True):
+        given = st.text_input("Password", type="password", autocomplete="current-password")
+        if not st.form_submit_button("Sign in", type="primary"):
+            return
+    with _one_attempt:
+        if hmac.compare_digest(given.encode(), password.encode()):
+            st.session_state["unlocked"] = True
+            st.rerun()
+        time.sleep(PENALTY)
+    markup.notice("bad", "That is not the password.")

@@ -1,0 +1,55 @@
+"""A structure file and a record, with no broker and no database."""
+
+import streamlit as st
+
+from twin.views.analysis import Analysis, analyse
+from twin_dashboard import markup
+from twin_dashboard.chart import Chart, draw, draw_in_pairs
+from twin_dashboard.figures.drawing import drawing
+from twin_dashboard.screens import evidence, response
+from twin_dashboard.tiles import peak_tile, stiffness_tile
+
+
+def show() -> None:
+    markup.heading("Analyse a file", "Nothing is stored, and no site is needed")
+    left, right = st.columns(2)
+    structure_file = left.file_uploader("Structure file (TOML)", max_upload_size=1)
+    record_file = right.file_uploader("Record (CSV, Parquet, Excel, TDMS, LVM or UFF)")
+    if structure_file is None or record_file is None:
+        st.session_state.pop("analysed", None)
+        markup.notice("idle", "Give both files. For a trial, the command “twin example FOLDER” writes a pair.")
+        return
+    files = structure_file.file_id, record_file.file_id
+    if st.session_state.get("analysed", [None])[0] != files:
+        with st.spinner("Identifying"):
+            analysis = analyse(structure_file, record_file)
+        st.session_state["analysed"] = files, analysis, evidence.charts_of(analysis.structure, analysis.identification)
+    _result(*st.session_state["analysed"][1:])
+
+
+def _result(analysis: Analysis, charts: list[Chart]) -> None:
+    structure, found = analysis.structure, analysis.identification
+    subject = f"{structure.id} {structure.digest}"
+    markup.section(structure.title, f"The identification is {found.status}. ± is two standard deviations.")
+    if analysis.diagrams:
+        with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+            choice = response.choose(structure)
+        peaks = [
+            peak_tile(
+                one, analysis.diagrams[one.field].peak, from_rest=analysis.from_rest, sees_static=analysis.sees_static
+            )
+            for one in choice.quantities
+        ]
+        markup.tiles([stiffness_tile(structure, found), *peaks])
+        diagrams = choice.charts(analysis.diagrams, lambda diagram: f"At its peak, {diagram.time:.6g} s")
+        draw_in_pairs([drawing(structure), *diagrams], subject)
+    else:
+        markup.tiles([stiffness_tile(structure, found)])
+        draw(drawing(structure), subject)
+    markup.notes(analysis.notes)
+    markup.section("Evidence")
+    evidence.show(structure, found, charts, subject)
+    text = found.model_dump_json(indent=2)
+    st.download_button(
+        "Download the result (JSON)", text, f"{structure.id}.json", "application/json", on_click="ignore"
+    )

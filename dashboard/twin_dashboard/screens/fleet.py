@@ -1,0 +1,94 @@
+"""The morning check: every structure, worst first."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import streamlit as st
+from streamlit.navigation.page import StreamlitPage
+
+from twin.health.condition import Condition
+from twin.health.wording import RELATIVE, shown
+from twin_dashboard import controls, markup, source, wording
+from twin_dashboard.markup import Badge, Tile
+
+MOST_ROWS = 200
+FLATTEST = 0.02  # the least relative change that fills a sparkline, so that scatter does not look like a trend
+
+# A plain link would load the application again, and ask for the password again.
+_LINKS = """export default function ({ data, parentElement, setTriggerValue }) {
+  const list = parentElement.querySelector(".list");
+  list.innerHTML = data.html;
+  list.onclick = (event) => {
+    const link = event.target.closest("a");
+    if (!link || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    setTriggerValue("opened", link.dataset.id);
+  };
+}"""
+_mount = st.components.v2.component("fleet", html='<div class="list"></div>', js=_LINKS, isolate_styles=False)
+
+
+@dataclass(frozen=True)
+class Row:
+    id: str
+    title: str
+    member: str
+    states: list[tuple[str, Badge, str]]
+    sample_age: str
+    result_age: str
+    stiffness: str
+    change: str
+    sparkline: str  # an SVG polyline's points
+    sparkline_label: str
+
+
+def show(structure_page: StreamlitPage) -> None:
+    left, right = st.columns([3, 1], vertical_alignment="bottom")
+    with left:
+        controls.site_heading(source.site().name or "All structures", "Fleet · worst first")
+    wanted = right.text_input("Find", placeholder="Find a structure", label_visibility="collapsed").casefold()
+    controls.service_notice()
+    controls.refreshing(lambda: _list(wanted, structure_page), every=controls.SLOWLY)
+
+
+def _list(wanted: str, structure_page: StreamlitPage) -> None:
+    fleet = source.fleet()
+    markup.tiles(_counts(fleet))
+    found = [one for one in fleet if wanted in f"{one.structure.title} {one.structure.id}".casefold()]
+    html = markup.rendered("fleet", map(_row, found[:MOST_ROWS]))
+    if opened := _mount(key="fleet", data={"html": html}, on_opened_change=lambda: None).opened:
+        st.session_state.pop("in address", None)
+        st.switch_page(structure_page, query_params={"structure": opened})
+    if len(found) > MOST_ROWS or not found:
+        markup.notice("idle", f"{min(len(found), MOST_ROWS)} of {len(fleet):,} are listed. Find the others by name.")
+    markup.notes(["No state says that a structure is safe: stiffness is not strength."])
+
+
+def _counts(fleet: list[Condition]) -> list[Tile]:
+    alarmed = sum(one.structural in ("alarm", "review") for one in fleet)
+    troubled = sum(one.instruments != "ok" for one in fleet)
+    return [
+        Tile("Structures", f"{len(fleet):,}"),
+        Tile("With an alarm to answer", f"{alarmed:,}", badge=Badge("bad", "Act") if alarmed else None),
+        Tile("With instrument trouble", f"{troubled:,}", badge=Badge("warn", "Check") if troubled else None),
+        Tile("Cannot be judged", f"{sum(one.structural == 'unknown' for one in fleet):,}"),
+    ]
+
+
+def _row(condition: Condition) -> Row:
+    structure, changes = condition.structure, np.array(condition.sparkline)
+    reach = max(FLATTEST, np.abs(changes).max(initial=0))
+    points = zip(np.linspace(0, 100, changes.size).tolist(), (15 - 15 * changes / reach).tolist(), strict=True)
+    value = wording.stiffness(structure, condition.stiffness) if condition.stiffness else "not identified"
+    return Row(
+        id=structure.id,
+        title=structure.title,
+        member=wording.member_of(structure),
+        states=wording.states_of(condition),
+        sample_age=wording.age(condition.sample_time),
+        result_age=wording.age(condition.result_time) + ", refused" * (condition.status == "refused"),
+        stiffness=f"{structure.member.stiffness_name} {value}",
+        change="" if condition.change is None else f"{shown(condition.change, RELATIVE)} lasting change",
+        sparkline=" ".join(f"{x:.1f},{y:.1f}" for x, y in points),
+        sparkline_label=f"{condition.sparkline_label}, from −{reach:.0%} to +{reach:.0%}",
+    )

@@ -1,0 +1,142 @@
+"""The response to a load case, and the live forecast with its score."""
+
+import numpy as np
+import streamlit as st
+
+from twin.documents import validated
+from twin.fields import place_name
+from twin.health.gauge import watched_grid
+from twin.health.wording import shown_time
+from twin.prediction import Model, Prediction, Scenario, predict
+from twin.prediction.live import current_model
+from twin.prediction.stored import Forecasts, SensorForecast
+from twin.structure import Structure
+from twin.views.diagrams import at_points, diagrams_at_peaks
+from twin.views.signals import deflection_since
+from twin_dashboard import controls, markup, source, wording
+from twin_dashboard.chart import Chart, draw, draw_in_pairs
+from twin_dashboard.figures.signals import course_figure, forecast_figure, scores_figure
+from twin_dashboard.markup import Badge, Tile
+from twin_dashboard.screens import response
+from twin_dashboard.tiles import peak_tile
+from twin_ingest.errors import NoAnswerError
+from twin_ingest.record import Array
+
+MOST_LOADS = 12
+LOAD_UNITS = {"force": "kN", "x": "m", "y": "m", "speed": "m/s", "frequency": "Hz", "start": "s"}
+
+
+def show() -> None:
+    structure = controls.chosen_structure("Predict")
+    controls.open_tab(structure, {"Load case": _load_case, "Live forecast": _forecast})
+
+
+def _load_case(structure: Structure) -> None:
+    markup.section(
+        "What if", "Point loads, positive down. One with a speed moves along x; one with a frequency shakes."
+    )
+    count = st.number_input("Number of loads", 1, MOST_LOADS, width=160)
+    with st.form(f"load case {structure.id}"):
+        loads = [_load(structure, number) for number in range(1, count + 1)]
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            duration = st.number_input("Duration (s)", value=6.0, step=1.0, format="%g", width=140)
+            rate = st.number_input("Sample rate (Hz)", value=100.0, step=50.0, format="%g", width=140)
+            if st.form_submit_button("Predict", type="primary"):
+                st.session_state.pop("predicted", None)
+                stated = {"duration": f"{duration} s", "sample_rate": f"{rate} Hz", "loads": loads}
+                with st.spinner("Predicting"), controls.explained():
+                    scenario = validated(Scenario, stated, "The load case")
+                    st.session_state["predicted"] = structure.id, _predicted(structure, scenario)
+    name, prediction = st.session_state.get("predicted", (None, None))
+    if name == structure.id:
+        _prediction(structure, prediction)
+
+
+def _load(structure: Structure, number: int) -> dict[str, str]:
+    size = structure.member.size
+    usual = {"force": 20.0, "x": 0.0, "y": size[-1] / 2, "speed": round(size[0] / 5, 2), "frequency": 0.0, "start": 0.0}
+    keys = [key for key in LOAD_UNITS if key != "y" or len(size) == 2]
+    load = {}
+    with st.container(horizontal=True):
+        for key in keys:
+            label = f"{key if key in 'xy' else key.capitalize()} ({LOAD_UNITS[key]})"
+            value = st.number_input(
+                label, value=usual[key], step=1.0, format="%g", width=140, key=f"{structure.id} {key} {number}"
+            )
+            load[key] = f"{value} {LOAD_UNITS[key]}"
+    return load
+
+
+def _predicted(structure: Structure, scenario: Scenario) -> Prediction:
+    """Over the member, and at its displacement sensors."""
+    identified = source.health().results.latest(structure.id, answered=True)
+    model = current_model(structure, source.state()) if identified else Model(structure)
+    gauges = [sensor.position for sensor in structure.sensors if sensor.measures == "displacement"]
+    return predict(model, scenario, [*watched_grid(structure).tolist(), *gauges], device="cpu", source="The load case")
+
+
+def _prediction(structure: Structure, prediction: Prediction) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+        choice = response.choose(structure, banded=False)
+    peaks, grid = prediction.peaks.imposed | prediction.peaks.total, len(watched_grid(structure))
+    markup.tiles(peak_tile(one, peaks[one.field]) for one in choice.quantities)
+    diagrams = diagrams_at_peaks(structure, [at_points(prediction, slice(grid))])
+    deflection = prediction.values["displacement"]
+    point = np.abs(deflection[:, :grid]).max(axis=0).argmax()
+    course = course_figure(prediction.time, deflection[:, point], "Deflection", "m")
+    charts = choice.charts(diagrams, lambda diagram: f"At its peak, {diagram.time:.4g} s")
+    draw_in_pairs(
+        [Chart("Deflection over time", course, f"at {place_name(prediction.points[point])}"), *charts], structure.id
+    )
+    markup.notes(prediction.notes)
+    if grid < len(prediction.points):
+        _load_test(structure, prediction.time, deflection[:, grid:])
+
+
+def _load_test(structure: Structure, time: Array, predicted: Array) -> None:
+    markup.section("Against a load test", "Lays the stored readings over the prediction, from their level just before.")
+    gauges = [sensor.id for sensor in structure.sensors if sensor.measures == "displacement"]
+    with st.container(horizontal=True):
+        start = st.text_input("The load case began at (UTC)", placeholder="2031-05-17 14:30:00", width=260)
+        gauge = st.selectbox("Sensor", gauges, index=int(np.abs(predicted).max(axis=0).argmax()), width=160)
+    if start:
+        measured = deflection_since(source.samples(), structure, gauge, controls.read_time(start), time[-1])
+        figure = course_figure(time, predicted[:, gauges.index(gauge)], "Deflection", "m", measured=measured)
+        draw(Chart("Predicted and measured", figure, f"at {gauge}"), f"{structure.id} {gauge}")
+
+
+def _forecast(structure: Structure) -> None:
+    sensors = {sensor.id: sensor for sensor in structure.sensors if sensor.senses_motion}
+    markup.section("Forecast and readings", "After each window the vibration is continued, as if no new load came.")
+    chosen = st.selectbox("Sensor", sensors, index=len(sensors) // 2, width=160)
+
+    def latest() -> None:
+        forecasts = Forecasts(source.state())
+        if not (recent := forecasts.recent(structure.id)):
+            raise NoAnswerError("No forecast has been made yet. One follows each window that gives a stiffness.")
+        forecast = next((one for one in recent if one.score), recent[0])
+        markup.tiles(_score(forecast))
+        if chosen in forecast.sensors:
+            chart = Chart(
+                "Forecast", forecast_figure(forecast, sensors[chosen]), f"from {shown_time(forecast.time[0])}"
+            )
+            draw(chart, f"{structure.id} {chosen} {forecast.time[0]:.0f}")
+        else:
+            markup.notice("warn", f"Sensor {chosen} took no part in this forecast.")
+        if scores := forecasts.scores(structure.id):
+            draw(Chart("Scores", scores_figure(scores), "lower is better"), structure.id)
+        markup.notes(forecast.notes)
+
+    controls.refreshing(latest, every=controls.SLOWLY)
+
+
+def _score(forecast: SensorForecast) -> list[Tile]:
+    made = Tile("Made", wording.age(forecast.time[0]), "", [f"For the next {np.ptp(forecast.time):.2g} s"])
+    if (score := forecast.score) is None:
+        return [made, Tile("Error", "None", "", ["Its readings have not come"], Badge("idle", "Not scored"))]
+    rivals = f"Guessing rest: {score.zero_error:.0%}. Without the network: {score.linear_error:.0%}"
+    return [
+        made,
+        Tile("Error", f"{score.error:.0%}", "of the vibration before", [rivals]),
+        Tile("Within the band", f"{score.covered:.0%}", "of the readings", ["95% is expected unless a new load came"]),
+    ]

@@ -1,0 +1,45 @@
+"""The choice and the drawing of diagrams, whether they are live, predicted or from a file."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import get_args
+
+import streamlit as st
+
+from twin.health.quantities import Quantity, quantities
+from twin.structure import Structure
+from twin.views.diagrams import Diagram
+from twin_dashboard.chart import Chart
+from twin_dashboard.figures.diagrams import Layer, diagram_figure
+
+USUAL = ("displacement", "moment", "shear", "moment_x", "moment_y")
+SIGNS = {"deflection": "positive down", "acceleration": "positive down", "moment": "sagging positive", "shear": ""}
+LAYERS = {"Band": "two standard deviations", "Envelope": "largest magnitude", "Self-weight": "self-weight alone"}
+
+
+@dataclass(frozen=True)
+class Choice:
+    quantities: list[Quantity]
+    self_weight: bool
+    layer: Layer
+
+    def charts(self, diagrams: Mapping[str, Diagram], name: Callable[[Diagram], str]) -> list[Chart]:
+        """`name` gives what the legend calls a diagram's instant."""
+        return [self._chart(diagrams[one.field], name(diagrams[one.field])) for one in self.quantities]
+
+    def _chart(self, diagram: Diagram, name: str) -> Chart:
+        figure = diagram_figure(diagram, name, self_weight=self.self_weight, layer=self.layer)
+        left_out = diagram.permanent.any() and not self.self_weight and self.layer != "Self-weight"
+        remarks = [LAYERS.get(self.layer, SIGNS[diagram.quantity.kind]), "without self-weight" if left_out else ""]
+        return Chart(diagram.quantity.label, figure, ", ".join(filter(None, remarks)))
+
+
+def choose(structure: Structure, *, banded: bool = True) -> Choice:
+    """Draws the controls into the current row."""
+    offered = {one.label: one for one in sorted(quantities(structure), key=lambda one: one.kind != "deflection")}
+    usual = [label for label, one in offered.items() if one.field in USUAL]
+    labels = st.pills("Fields", offered, selection_mode="multi", default=usual, label_visibility="collapsed")
+    layers: list[Layer] = [layer for layer in get_args(Layer) if banded or layer != "Band"]
+    layer = None if structure.beam else st.selectbox("Map", layers, label_visibility="collapsed", width=140)
+    self_weight = structure.membrane is None and st.toggle("Self-weight", value=True)
+    return Choice([one for label, one in offered.items() if label in labels], self_weight, layer or "Value")

@@ -1,0 +1,84 @@
+"""One structure as it moves now, or at any stored time."""
+
+import math
+from time import time
+
+import streamlit as st
+
+from twin.health.gauges import result_for
+from twin.health.series import DAY
+from twin.health.wording import shown_time
+from twin.structure import Structure
+from twin_dashboard import controls, markup, source, wording
+from twin_dashboard.chart import Chart, draw, draw_in_pairs
+from twin_dashboard.figures.drawing import drawing
+from twin_dashboard.figures.history import stiffness_figure
+from twin_dashboard.markup import Badge, Tile
+from twin_dashboard.screens import response
+from twin_dashboard.tiles import peak_tile, stiffness_tile
+from twin_ingest.errors import NoAnswerError
+
+LIVE = 10.0  # seconds of age up to which a picture is called live
+HISTORY = 30 * DAY
+LEGEND = "± is two standard deviations. The envelope covers the day up to the time shown."
+
+
+def show() -> None:
+    structure = controls.chosen_structure("Structure")
+    controls.refreshing(lambda: markup.states(wording.states_of(source.condition(structure.id))), every=controls.SLOWLY)
+    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+        choice = response.choose(structure)
+        paused = controls.pause_switch(structure)
+    moment = None
+    with st.container(), controls.explained():
+        moment = controls.scrubber(structure) if paused else None
+    controls.refreshing(lambda: _response(structure, choice, moment), paused=paused)
+    controls.refreshing(lambda: _history(structure), every=2 * controls.SLOWLY)
+
+
+def _response(structure: Structure, choice: response.Choice, held: float | None) -> None:
+    try:
+        snapshot = source.snapshot(structure.id, held or controls.newest_moment(structure))
+    except NoAnswerError as error:
+        markup.tiles([_stiffness(structure, held or math.inf)])
+        markup.notice("warn", str(error))
+        draw(drawing(structure), structure.id)
+        return
+    peaks = [
+        peak_tile(
+            one, snapshot.diagrams[one.field].peak, from_rest=snapshot.from_rest, sees_static=snapshot.sees_static
+        )
+        for one in choice.quantities
+    ]
+    markup.tiles([_stiffness(structure, held or math.inf), *peaks])
+    clock = _clock(snapshot.time, held)
+    markup.states([clock])
+    name = "Now" if clock[1].tone == "good" else "At that time"
+    draw_in_pairs([drawing(structure), *choice.charts(snapshot.diagrams, lambda _: name)], structure.id)
+    markup.notes([LEGEND, *snapshot.notes])
+
+
+def _stiffness(structure: Structure, moment: float) -> Tile:
+    result = result_for(source.health().results, structure, moment)
+    if result is None:
+        return stiffness_tile(structure, None)
+    origin = f"Uncorrected, at {shown_time(result.window.end)}"
+    return stiffness_tile(
+        structure, result.identification, baseline=source.health().baseline(structure.id), origin=origin
+    )
+
+
+def _clock(shown: float, held: float | None) -> tuple[str, Badge, str]:
+    when = f"{wording.exact_time(shown)} UTC"
+    if held is not None:
+        gap = f", the nearest before {shown_time(held)}, when none were stored" if held - shown > 1 else ""
+        return "Samples", Badge("idle", "Paused"), when + gap
+    if time() - shown > LIVE:
+        return "Samples", Badge("warn", "Not live"), f"{when}, {wording.age(shown)}"
+    return "Samples", Badge("good", "Live"), when
+
+
+def _history(structure: Structure) -> None:
+    if (history := source.history(structure.id, HISTORY)).time.size:
+        figure = stiffness_figure(structure, history, source.health().baseline(structure.id))
+        draw(Chart(f"{structure.member.stiffness_name} history", figure, "30 days"), structure.id)

@@ -1,0 +1,50 @@
+"""The headline numbers."""
+
+from twin.health.baselines import Baseline
+from twin.health.quantities import Quantity
+from twin.health.wording import DISPLAYED, RELATIVE, shown
+from twin.peaks import Peak
+from twin.result import Identification
+from twin.structure import Structure
+from twin_dashboard import wording
+from twin_dashboard.markup import Badge, Tile
+
+
+def stiffness_tile(
+    structure: Structure, found: Identification | None, *, baseline: Baseline | None = None, origin: str = ""
+) -> Tile:
+    member = structure.member
+    label = f"Identified {member.stiffness_name}"
+    if found is None or found.stiffness is None:
+        return Tile(label, "None", remarks=[f"The design value is {wording.stiffness(structure, member.stiffness)}"])
+    value, scale = found.stiffness.value, wording.stiffness_unit(structure)[0]
+    against = f"{shown(value / member.stiffness - 1, RELATIVE)} against design"
+    if baseline:
+        against += f", {shown(value / baseline.overall.stiffness - 1, RELATIVE)} against baseline"
+    remarks = [against]
+    if (with_mass := found.absolute_std(member.mass_uncertainty)) > found.stiffness.std:
+        remarks.append(f"± {wording.digits(2 * scale * with_mass, 2)} with the doubt of the mass")
+    return Tile(
+        label,
+        wording.stiffness(structure, value),
+        f"± {wording.digits(2 * scale * found.stiffness.std, 2)}",
+        [*remarks, origin] if origin else remarks,
+        None if found.status == "accepted" else wording.badge(found.status),
+    )
+
+
+def peak_tile(quantity: Quantity, peak: Peak, *, from_rest: bool = False, sees_static: bool = True) -> Tile:
+    """Never green: a response within its limit does not make a structure safe."""
+    scale, symbol = DISPLAYED[quantity.unit]
+    value, static = f"{wording.digits(scale * peak.value)} {symbol}", quantity.kind != "acceleration"
+    doubt = "" if peak.std is None else f"± {wording.digits(2 * scale * peak.std, 2)}"
+    place = f"Largest, at {peak.place}" + ", with self-weight" * (quantity.kind in ("moment", "shear"))
+    remarks = [place, "Without standing and slow loads"] if static and not sees_static else [place]
+    if quantity.limit is None:
+        return Tile(quantity.label, value, doubt, [*remarks, "No limit is set"])
+    limit, share = shown(quantity.limit, quantity.unit), abs(peak.value) / quantity.limit
+    if static and from_rest:
+        return Tile(quantity.label, value, doubt, [*remarks, f"No tare, so not checked against {limit}"])
+    near = Badge("warn", "May exceed") if abs(peak.value) + 2 * (peak.std or 0) > quantity.limit else None
+    badge = Badge("bad", "Exceeded") if share > 1 else near
+    return Tile(quantity.label, value, doubt, [f"{share:.0%} of the limit of {limit}", *remarks], badge, share)

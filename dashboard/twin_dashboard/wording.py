@@ -1,0 +1,67 @@
+"""States, ages and stiffnesses as the pages word them."""
+
+from time import time
+
+from twin.health.condition import Condition
+from twin.health.wording import DISPLAYED, shown_duration
+from twin.live.window import utc
+from twin.structure import Structure
+from twin_dashboard.markup import Badge, Tone
+
+_TONES: dict[str, Tone] = {
+    **dict.fromkeys(("no change", "ok"), "good"),
+    **dict.fromkeys(("alarm", "refused"), "bad"),
+    **dict.fromkeys(("review", "acknowledged", "stale", "no data", "degraded"), "warn"),
+    **dict.fromkeys(("unknown", "accepted"), "idle"),
+}
+
+
+def badge(state: str) -> Badge:
+    return Badge(_TONES[state], "OK" if state == "ok" else state.capitalize())
+
+
+def states_of(condition: Condition) -> list[tuple[str, Badge, str]]:
+    return [
+        ("Structure", badge(condition.structural), condition.structural_reason),
+        ("Instruments", badge(condition.instruments), condition.instruments_reason),
+    ]
+
+
+def age(moment: float | None) -> str:
+    return "never" if moment is None else f"{duration(max(time() - moment, 0))} ago"
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.0f} s" if seconds < 120 else shown_duration(seconds)
+
+
+def exact_time(seconds: float) -> str:
+    return f"{utc(round(seconds, 3)):%Y-%m-%d %H:%M:%S.%f}"[:-3]
+
+
+def digits(value: float, count: int = 4) -> str:
+    """That many significant digits with their trailing zeros, so that a live number keeps its width."""
+    decimals = max(count - 1 - int(f"{value:.{count - 1}e}".partition("e")[2] or 0), 0)
+    return (f"{value:,.{decimals}f}" if decimals < 8 else f"{value:.{count - 1}e}").replace("-", "−")
+
+
+def stiffness_unit(structure: Structure) -> tuple[float, str]:
+    """The factor and symbol that suit this member, from a ruler to a bridge."""
+    member = structure.member
+    scale, prefix = next((pair for pair in ((1e-6, "M"), (1e-3, "k")) if member.stiffness * pair[0] >= 1), (1.0, ""))
+    return scale, prefix + DISPLAYED[member.stiffness_unit][1][1:]
+
+
+def stiffness(structure: Structure, value: float) -> str:
+    scale, symbol = stiffness_unit(structure)
+    return f"{digits(scale * value)} {symbol}"
+
+
+def member_of(structure: Structure) -> str:
+    member = structure.member
+    return f"{type(member).__name__}, {' × '.join(f'{span:g}' for span in member.size)} m"
+
+
+def unit_of(unit: str) -> str:
+    """A sensor's, as its structure file spells it."""
+    return unit.replace("deg", "°").replace("^2", "²") if unit not in ("deg", "degree") else unit

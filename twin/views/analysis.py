@@ -1,0 +1,65 @@
+"""An uploaded structure file and record, identified with no site."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Protocol
+
+from twin.forces import ForceEstimator
+from twin.health.gauge import watched_grid
+from twin.result import Identification
+from twin.structure import Structure, load_structure
+from twin.views.diagrams import Diagram, diagrams_at_peaks
+from twin_ingest.errors import InputError, NoAnswerError
+from twin_ingest.files import read_record
+from twin_ingest.record import Record
+
+
+class Upload(Protocol):
+    name: str
+
+    def getvalue(self) -> bytes: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    structure: Structure
+    identification: Identification
+    diagrams: dict[str, Diagram]  # each at its peak; none if no stiffness was found, or the notes say why
+    from_rest: bool = False
+    sees_static: bool = True
+    notes: tuple[str, ...] = ()
+
+
+def analyse(structure_file: Upload, record_file: Upload) -> Analysis:
+    """Nothing is kept on disk, and messages name the files as they were uploaded."""
+    from twin.identification import identify
+
+    with TemporaryDirectory(prefix="twin-upload-") as folder:
+        try:
+            structure = load_structure(_saved(structure_file, folder))
+            record = read_record(_saved(record_file, folder))
+        except InputError as error:
+            raise InputError(str(error).replace(folder + os.sep, "")) from None
+    unreadable = {column: message.replace(folder + os.sep, "") for column, message in record.unreadable.items()}
+    record = Record(record.channels, record_file.name, record.origin, unreadable)
+    found = identify(structure, record)
+    if found.stiffness is None:
+        return Analysis(structure, found, {})
+    estimator = ForceEstimator(structure, found)
+    try:
+        readings = estimator.readings(record)
+    except NoAnswerError as error:
+        return Analysis(structure, found, {}, notes=(str(error),))
+    diagrams = diagrams_at_peaks(structure, estimator.pieces(record, watched_grid(structure)))
+    return Analysis(structure, found, diagrams, readings.from_rest, readings.bands.covers[0][0] == 0, readings.notes)
+
+
+def _saved(upload: Upload, folder: str) -> Path:
+    path = Path(folder, Path(upload.name).name)
+    try:
+        path.write_bytes(upload.getvalue())
+    except (OSError, ValueError):
+        raise InputError(f"{upload.name}: cannot be stored for reading; check its name, and the free space") from None
+    return path

@@ -1,0 +1,75 @@
+"""One field over the member at one instant, with its band, its permanent part and its envelope."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from twin.fields import Fields, place_name
+from twin.health.quantities import Quantity, quantities
+from twin.peaks import Peak
+from twin.structure import Structure
+from twin_ingest.record import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Diagram:
+    """In SI, at each point. All but `permanent` are without self-weight."""
+
+    quantity: Quantity
+    time: float
+    points: Array  # (point, axis)
+    value: Array
+    std: Array | None  # None for a prediction
+    permanent: Array
+    low: Array
+    high: Array
+
+    @property
+    def peak(self) -> Peak:
+        """At this instant, with self-weight."""
+        total = self.permanent + self.value
+        where = int(np.nan_to_num(np.abs(total)).argmax())
+        std = None if self.std is None else float(self.std[where])
+        return Peak(float(total[where]), std, self.time, place_name(self.points[where]))
+
+    def widened(self, low: Array, high: Array) -> "Diagram":
+        return replace(self, low=np.fmin(self.low, low), high=np.fmax(self.high, high))
+
+
+def diagram_at(quantity: Quantity, fields: Fields, row: int) -> Diagram:
+    """The envelope is that of all the times of `fields`."""
+    name, values = quantity.field, fields.values[quantity.field]
+    return Diagram(
+        quantity=quantity,
+        time=float(fields.time[row]),
+        points=fields.points,
+        value=values[row].copy(),
+        std=fields.std[name][row].copy() if fields.std else None,
+        permanent=fields.permanent.get(name, np.zeros(len(fields.points))),
+        low=np.fmin.reduce(values),
+        high=np.fmax.reduce(values),
+    )
+
+
+def diagrams_at_peaks(structure: Structure, pieces: Iterable[Fields]) -> dict[str, Diagram]:
+    """Each field at the instant of its own peak, with the envelope of all the pieces."""
+    found: dict[str, Diagram] = {}
+    for piece in pieces:
+        for quantity in quantities(structure):
+            row = int(np.nan_to_num(np.abs(piece.total(quantity.field))).max(axis=1).argmax())
+            new = diagram_at(quantity, piece, row)
+            lesser, greater = sorted([found.get(quantity.field, new), new], key=_size)
+            found[quantity.field] = greater.widened(lesser.low, lesser.high)
+    return found
+
+
+def at_points(fields: Fields, points: slice) -> Fields:
+    """Without bands."""
+    values = {name: field[:, points] for name, field in fields.values.items()}
+    permanent = {name: field[points] for name, field in fields.permanent.items()}
+    return Fields(time=fields.time, points=fields.points[points], values=values, permanent=permanent)
+
+
+def _size(diagram: Diagram) -> float:
+    return float(np.nan_to_num(abs(diagram.peak.value)))

@@ -1,0 +1,29 @@
+"""Whether the parts that feed the dashboard are at work."""
+
+from time import time
+
+from twin.health.site_health import Health
+from twin.health.wording import shown_time
+from twin.live.marks import Mark
+from twin.live.state import State
+from twin_ingest.errors import NoAnswerError
+from twin_ingest.store import Store
+
+MISSED_HEARTBEATS = 60.0  # seconds
+
+
+def service_problems(health: Health, state: State, samples: Store) -> list[str]:
+    """A sentence for each reason why the pages may be behind the structures."""
+    try:
+        statuses = samples.statuses()
+    except NoAnswerError as error:
+        problems = [f"The samples cannot be read: {error}"]
+    else:
+        problems = list(dict.fromkeys(problem for status in statuses for problem in status.problems))
+        if not any(status.running for status in statuses):
+            problems.append("Ingest is not running, so no new samples are stored. `twin run` starts it.")
+    if time() - float(Mark(state, "heartbeat").get() or 0) > MISSED_HEARTBEATS:
+        problems.append("The scheduler is not running, so nothing is identified and no alarm can be raised.")
+    if (since := health.undelivered_since()) and time() - since > MISSED_HEARTBEATS:
+        problems.append(f"Notifications have waited undelivered since {shown_time(since)}.")
+    return problems

@@ -1,0 +1,100 @@
+"""Sensors' samples as traces and spectra, in each sensor's own unit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from twin.live.window import utc
+from twin.readings import sensor_readings
+from twin.structure import Sensor, Structure
+from twin.views.thinning import extremes
+from twin_ingest.errors import NoAnswerError
+from twin_ingest.record import Array, Channel, Record
+from twin_ingest.rollups import Rollup
+from twin_ingest.store import Store
+
+INTERVALS = 500  # of a trace, each with its least and greatest sample
+SPECTRUM_SPAN = 60.0  # seconds
+FEWEST_SAMPLES = 128
+AT_REST = 2.0  # seconds before a load test that give the zero
+
+
+@dataclass(frozen=True, eq=False)
+class Signal:
+    sensor: Sensor
+    time: Array  # Unix seconds
+    values: Array
+
+
+@dataclass(frozen=True, eq=False)
+class SensorSpectrum:
+    sensor: Sensor
+    frequency: Array  # Hz
+    density: Array  # the sensor's unit over root hertz
+    noise: float  # the root mean square of white noise at the spectrum's median level
+
+
+def stored_signals(samples: Store, structure: Structure, start: float, end: float) -> dict[str, Signal]:
+    """Of any span, at the same cost."""
+    rollups = samples.rollups(structure.id, utc(start), utc(end), points=INTERVALS)
+    return {one.id: _outline(one, rollups[one.id]) for one in structure.sensors if one.id in rollups}
+
+
+def recorded_signals(structure: Structure, record: Record) -> dict[str, Signal]:
+    """Of a dated record."""
+    signals = {}
+    for sensor in structure.sensors:
+        if record.origin and (channel := record.channels.get(sensor.column)):
+            kept = extremes(channel.values, 4 * INTERVALS)
+            signals[sensor.id] = Signal(sensor, record.origin.timestamp() + channel.time[kept], channel.values[kept])
+    return signals
+
+
+def spectra(samples: Store, structure: Structure, end: float) -> dict[str, SensorSpectrum]:
+    """Of the motion in the minute before `end`."""
+    record = samples.window(structure.id, utc(end - SPECTRUM_SPAN), utc(end))
+    runs = {
+        one: _longest_run(record.channels[one.column]) for one in structure.sensors if one.column in record.channels
+    }
+    return {
+        one.id: _welch(one, run) for one, run in runs.items() if one.senses_motion and run.time.size >= FEWEST_SAMPLES
+    }
+
+
+def deflection_since(samples: Store, structure: Structure, sensor: str, start: float, duration: float) -> Channel:
+    """A displacement sensor's readings in metres, positive down, less their level just before `start`."""
+    record = samples.window(structure.id, utc(start - AT_REST), utc(start + duration), sensors=[sensor])
+    read = sensor_readings(structure, record).get(sensor)
+    if read is None or not read.time[0] < AT_REST <= read.time[-1]:
+        raise NoAnswerError(f"Sensor {sensor} has no samples just before and after that time; choose another.")
+    under_load = read.between(AT_REST, np.inf)
+    kept, level = extremes(under_load.values, 4 * INTERVALS), np.median(read.between(0, AT_REST).values)
+    return Channel(under_load.time[kept] - AT_REST, under_load.values[kept] - level)
+
+
+def _outline(sensor: Sensor, rollup: Rollup) -> Signal:
+    falling = np.diff(rollup.mean, append=rollup.mean[-1]) < 0
+    pairs = np.column_stack([rollup.minimum, rollup.maximum])
+    time = rollup.time[:, None] + rollup.width * np.array([0.25, 0.75])
+    return Signal(sensor, time.ravel(), np.where(falling[:, None], pairs[:, ::-1], pairs).ravel())
+
+
+def _longest_run(channel: Channel) -> Channel:
+    """Joining the samples across a gap would smear every peak."""
+    edges = np.r_[0, 1 + np.flatnonzero(np.diff(channel.time) * channel.rate > 1.75), channel.time.size]
+    longest = np.diff(edges).argmax()
+    run = slice(edges[longest], edges[longest + 1])
+    return Channel(channel.time[run], channel.values[run])
+
+
+def _welch(sensor: Sensor, run: Channel) -> SensorSpectrum:
+    """Written out, since importing scipy.signal would cost the page a second."""
+    size = run.time.size // 4
+    segments = np.lib.stride_tricks.sliding_window_view(run.values, size)[:: size // 2]
+    taper = np.hanning(size)
+    transforms = np.fft.rfft((segments - segments.mean(axis=1, keepdims=True)) * taper)[:, 1:]
+    power = 2 * np.mean(np.abs(transforms) ** 2, axis=0) / (run.rate * taper @ taper)
+    kept, frequency = extremes(power, 2 * INTERVALS), np.fft.rfftfreq(size, 1 / run.rate)[1:]
+    return SensorSpectrum(
+        sensor, frequency[kept], np.sqrt(power[kept]), float(np.sqrt(np.median(power) * run.rate / 2))
+    )
