@@ -60,6 +60,14 @@ def test_structures_take_turns(tmp_path, monkeypatch):
     assert due_windows(site, monkeypatch)[:3] == [("a", 10), ("b", 110), ("a", 20)]
 
 
+def test_a_live_window_goes_ahead_of_a_backfill(tmp_path, monkeypatch):
+    site = make_site(tmp_path)
+    now = time.time() // 10 * 10
+    store(site, "a", 0, 20)
+    store(site, "a", -10, 0, origin=now)
+    assert due_windows(site, monkeypatch) == [("a", now - PAST), ("a", 10), ("a", 20)]
+
+
 def test_each_window_has_one_result_across_restarts_and_downtime(tmp_path, start_scheduler):
     site = make_site(tmp_path, tables=ONE_WORKER)
     store(site, "a", 0, 200)

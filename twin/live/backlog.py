@@ -16,6 +16,7 @@ from twin_ingest.status import Extent, Span
 from twin_ingest.store import Store
 
 SETTLING = 1.0  # seconds without new samples in a window, so that a burst of them makes one result
+LIVE = 120.0  # seconds, plus its own length, for which a window that has ended goes ahead of a backfill
 LAST_STEP = 0.05  # seconds; a window's last sample lies one step before its end
 
 SCHEMA = Schema(
@@ -76,14 +77,14 @@ class Backlog:
         self._state.query(f"{_INSERT} VALUES (?, ?, ?, ?, ?, ?) {_OR_TOUCH}", values)
 
     def due(self, *, depth: int) -> list[Pending]:
-        """Closed windows, up to `depth` of each structure. Structures take turns, each with its oldest first."""
+        """Closed windows, up to `depth` of each structure. Structures take turns: live windows, then the oldest."""
         now = time.time()
         rows = self._state.query(
             """SELECT structure, start, end, trigger, touched, urgent, failures FROM (
-                SELECT *, row_number() OVER (PARTITION BY structure ORDER BY urgent DESC, end) AS turn
-                FROM backlog WHERE urgent OR touched <= ?)
+                SELECT *, row_number() OVER (PARTITION BY structure ORDER BY urgent DESC, live DESC, end) AS turn
+                FROM (SELECT *, ? - end < end - start AS live FROM backlog) WHERE urgent OR touched <= ?)
             WHERE turn <= ? ORDER BY urgent DESC, turn, end""",
-            (now - SETTLING, depth),
+            (now - LIVE, now - SETTLING, depth),
         )
         queued = [Pending(Window(*row[:4]), *row[4:]) for row in rows if row[0] in self._site.structures]
         undecided = [one for one in queued if one not in self._closed and one.window.end <= now]
