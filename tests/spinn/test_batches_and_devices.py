@@ -60,6 +60,12 @@ def test_adam_trains_the_papers_network_on_the_same_loss():
     assert not solution.converged
 
 
+def test_the_papers_full_network_is_judged_without_its_normal_equations():
+    solution = solve(CASES["beam-inverse"](0).task, replace(PAPER, adam=Adam(steps=1)), device="cpu")
+    assert solution.deviations == {"stiffness": np.inf}
+    assert not solution.converged
+
+
 def test_a_rank_beyond_the_memory_limit_is_refused():
     with pytest.raises(ValueError, match="lower the rank or use Adam"):
         solve(CASES["beam"](0).task, Settings(rank=256))

@@ -12,7 +12,7 @@ from twin_models.spinn.conditions import Condition
 from twin_models.spinn.loss import Loss
 from twin_models.spinn.marquardt import train
 from twin_models.spinn.network import Network
-from twin_models.spinn.plan import Plan
+from twin_models.spinn.plan import MOST_WEIGHTS, Plan
 
 ROUNDING = 1e-16  # a loss that is as good as zero
 LARGE = 1000  # output weights; so many converge slowly towards the end, and each step is dear
@@ -38,10 +38,8 @@ def fit(plan: Plan, network: Network, conditions: Sequence[Condition]) -> tuple[
     training = descend(loss, network.state)
     steps, weights = training.steps, loss.weights(loss.residuals(training.state))
     if noisy or (weights[0] < 0.99 * loss.blocks[0].weight).any():
-        final = _by_precision(plan, replace(loss, causality=0.0), conditions)[0]
-        training = (
-            descend(final, training.state, relative=1e-6, damping=1e-9) if noisy else descend(final, training.state)
-        )
+        finish = partial(descend, relative=1e-6, damping=1e-9) if noisy else descend
+        training = finish(_by_precision(plan, replace(loss, causality=0.0), conditions)[0], training.state)
         steps += training.steps
     return replace(network, state=training.state), steps
 
@@ -49,10 +47,11 @@ def fit(plan: Plan, network: Network, conditions: Sequence[Condition]) -> tuple[
 def deviations(plan: Plan, network: Network, conditions: Sequence[Condition], errors: Tensor) -> Tensor:
     """Of each unknown in its unit, from the noise and the `errors` (batch,): (batch, unknown).
 
-    It is infinite where a change of the unknowns could be hidden by the noise or by a slight misfit.
+    It is infinite where a change of the unknowns could be hidden by the noise or by a slight misfit, and
+    where Adam has trained a network too large for its JᵀJ to be formed.
     """
-    if network.state.parameters.numel() == 0:
-        return network.state.parameters[:, 0]
+    if network.state.parameters.numel() == 0 or network.size > 1.5 * MOST_WEIGHTS:
+        return torch.full_like(network.state.parameters[:, 0], torch.inf)
     loss, noise, weight = _by_precision(plan, network.loss(conditions), conditions)
     information = train(loss, network.state, steps=1, damping=1e-14).information
     variances = torch.linalg.inv_ex(information)[0].diagonal(dim1=1, dim2=2)

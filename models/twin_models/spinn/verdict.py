@@ -57,7 +57,7 @@ def _resonant(network: Network, condition: Condition, residual: Tensor) -> Tenso
     gram.diagonal(dim1=1, dim2=2).add_(1e-10)
     along = shapes.mT @ residual.flatten(1, -2)
     inside = torch.linalg.solve_triangular(torch.linalg.cholesky_ex(gram)[0], along, upper=False)
-    return (inside.square().sum((1, 2)) / residual[0].numel()).sqrt()
+    return torch.sqrt(inside.square().sum((1, 2)) / residual[0].numel())
 
 
 def _rms(values: Tensor) -> Tensor:
