@@ -4,7 +4,7 @@ import json
 import re
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +17,7 @@ from twin_ingest.settings import DAY, InfluxDB, Secrets
 
 TIMEOUT = (5_000, 60_000)  # milliseconds to connect, and to answer
 LONGEST_QUERY = int(2 * DAY * SECOND)  # InfluxDB 3 Core searches about three days at a time
+NO_DATABASE = re.compile(r"database (\S+ )?not found", re.IGNORECASE)
 
 
 class UnavailableError(NoAnswerError):
@@ -28,6 +29,10 @@ class RefusedError(NoAnswerError):
 
 
 class _TooLargeError(RefusedError):
+    pass
+
+
+class _ExistsError(UnavailableError):
     pass
 
 
@@ -64,20 +69,20 @@ class Influx:
 
     def create_database(self, retention: float | None = None) -> None:
         """Create the database unless it exists. One that exists keeps its own retention."""
-        name = self.settings.database
-        if any(row[0] == name for _, rows in self.query("SHOW DATABASES") for row in rows):
+        name, seconds = self.settings.database, int(retention or 0)
+        if self.version.startswith("3"):  # its first write creates one, and not every release can list them
+            if seconds:
+                path, database = "/api/v3/configure/database", {"db": name, "retention_period": f"{seconds}s"}
+                with suppress(_ExistsError), self._request("POST", path, body=database, kind="application/json"):
+                    pass
+        elif any(row[0] == name for _, rows in self.query("SHOW DATABASES") for row in rows):
             return
-        seconds = int(retention or 0)
-        if self.version.startswith("2"):
+        elif self.version.startswith("2"):
             if not self.settings.org:
                 raise UnavailableError(f'InfluxDB has no bucket "{name}"; create it, or give org under [influxdb]')
             with self._failures():
                 rules = [{"type": "expire", "everySeconds": seconds}]
                 self._client.buckets_api().create_bucket(bucket_name=name, retention_rules=rules, org=self.settings.org)
-        elif self.version.startswith("3"):
-            database = {"db": name} | ({"retention_period": f"{seconds}s"} if seconds else {})
-            with self._request("POST", "/api/v3/configure/database", body=database, kind="application/json"):
-                pass
         else:
             list(self.query(f'CREATE DATABASE "{name}"' + (f" WITH DURATION {seconds}s" if seconds else "")))
 
@@ -120,7 +125,7 @@ class Influx:
             raise self._unavailable("does not answer in JSON; check that url is InfluxDB's") from None
         results: list[dict[str, Any]] = chunk.get("results", [chunk])
         for result in results:
-            if "error" in result and "database not found" not in result["error"]:
+            if "error" in result and not NO_DATABASE.search(result["error"]):
                 raise self._unavailable(f"answers: {self._quoted(result['error'])}")
         return results
 
@@ -154,6 +159,8 @@ class Influx:
             said = self._quoted(error.message or error.reason)
             if error.status in (400, 413, 422):
                 raise (_TooLargeError if error.status == 413 else RefusedError)(f"InfluxDB refuses: {said}") from None
+            if error.status == 409:
+                raise _ExistsError(f"InfluxDB reports a conflict: {said}") from None
             remedy = {
                 401: "set TWIN_INFLUXDB__TOKEN to a token, or to user:password",
                 403: "give the login the right to read and write the database",
