@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from multiprocessing.pool import ThreadPool
 
-from twin_ingest.block import SECOND, Block, Stream, nanoseconds
+from twin_ingest.block import SECOND, Block, Stream
 from twin_ingest.influx import Influx, RefusedError, UnavailableError
 from twin_ingest.influx_reader import REPORT_VERSION, STATUS, InfluxReader
 from twin_ingest.journal import Journal
@@ -18,6 +18,7 @@ from twin_ingest.rollups import FINE, WIDTHS
 from twin_ingest.sample_lines import sample_lines
 from twin_ingest.series import BLOCK_COLUMNS, Series, stored_block
 from twin_ingest.spans import united
+from twin_ingest.status import Status
 
 REQUEST = 20_000  # samples
 ROUND = 1_000_000  # samples between two confirmations
@@ -46,34 +47,21 @@ class Forwarder:
         self._announced = self._reported = 0
         self._unreported: set[str] = set()
 
-    def claim(self, retention: float | None, *, take_over: bool = False) -> None:
+    def claim(self, retention: float | None) -> None:
         """Create the database, and make sure that no other site keeps a structure of the same id in it."""
         self.influx.create_database(retention)
-        for structure, status in InfluxReader(self.influx).statuses(self.structures).items():
-            if status.journal_id in ("", self.journal.id):
-                continue
-            if not take_over:
-                raise UnavailableError(
-                    f'The InfluxDB database "{self.influx.settings.database}" holds a structure "{structure}" from '
-                    "another data_dir, so nothing is sent. Give each site its own database; or, if this is the same "
-                    "structure, stop the other ingest and run `twin ingest --take-over` once"
-                )
-            with self.journal.transaction():
-                for sensor in status.sensors:
-                    if sensor.first and sensor.confirmed:
-                        self._inherit(
-                            structure, sensor.sensor, nanoseconds(sensor.first), nanoseconds(sensor.confirmed)
-                        )
+        if foreign := self.foreign():
+            raise UnavailableError(
+                f'The InfluxDB database "{self.influx.settings.database}" holds a structure "{foreign[0].structure}" '
+                "from another data_dir, so nothing is sent. If it is the same structure, run `twin take-over SITE`; "
+                "if not, give this site a database of its own"
+            )
         self.report(self.structures)
 
-    def _inherit(self, structure: str, sensor: str, first: int, last: int) -> None:
-        """Treat another journal's samples as ones that have left this journal, so that they are read from InfluxDB."""
-        self.journal.execute(
-            """INSERT INTO series (structure, sensor, first, last, confirmed, pruned) VALUES (?1, ?2, ?3, ?4, ?4, ?4)
-               ON CONFLICT DO UPDATE SET first = min(first, ?3), last = max(last, ?4),
-               pruned = max(ifnull(pruned, 0), ?4)""",
-            *(structure, sensor, first, last + 999),  # the report's times are cut to microseconds
-        )
+    def foreign(self) -> list[Status]:
+        """What other journals last reported of our structures."""
+        statuses = InfluxReader(self.influx).statuses(self.structures).values()
+        return [status for status in statuses if status.journal_id not in ("", self.journal.id)]
 
     def forward(self) -> int:
         """Send one round of the oldest blocks, and give the number of samples in it."""

@@ -49,7 +49,6 @@ def serve(
     *,
     only: Collection[str] = (),
     metrics: tuple[str, int] | None = None,
-    take_over: bool = False,
 ) -> None:
     """Ingest until `stop` is set, then drain. `only` names the structures of this process, if not all."""
     stop, retention, problems = stop or threading.Event(), retention or Retention(), Problems()
@@ -66,7 +65,7 @@ def serve(
 
             stack.enter_context(metrics_server(*metrics, Store(data_dir, own, influxdb).statuses, problems))
         if influxdb:
-            forward = partial(_forward, data_dir, own, influxdb, retention, problems, take_over)
+            forward = partial(_forward, data_dir, own, influxdb, retention, problems)
             stack.enter_context(_background(forward, stop))
         else:
             log.info("%s: without [influxdb], %s", journal.path, retention.fate_of_only_copy)
@@ -131,7 +130,6 @@ def _forward(
     influxdb: InfluxDB,
     retention: Retention,
     problems: Problems,
-    take_over: bool,
     finish: threading.Event,
 ) -> None:
     with Journal(data_dir) as journal:
@@ -141,8 +139,8 @@ def _forward(
             last_round, began = finish.is_set(), time.monotonic()
             try:
                 if time.monotonic() > claimed + CLAIM_EVERY:
-                    forwarder.claim(retention.influxdb, take_over=take_over)
-                    claimed, take_over = time.monotonic(), False
+                    forwarder.claim(retention.influxdb)
+                    claimed = time.monotonic()
                 sent = forwarder.forward()
                 problems.clear("database")
                 if (last_round and not sent) or time.monotonic() > reported + HEARTBEAT:

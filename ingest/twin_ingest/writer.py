@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby, pairwise
 
 import numpy as np
@@ -22,9 +22,7 @@ GAP = 1.75  # steps
 class SeriesWriter(Series):
     def add(self, blocks: Sequence[Block]) -> list[Written]:
         """Store what is new in each block. Where a time already has another value, that one stays."""
-        if self.id is None:
-            key = (self.stream.structure, self.stream.sensor)
-            self.id = self.journal.execute("INSERT INTO series (structure, sensor) VALUES (?, ?)", *key).lastrowid
+        self._register()
         outcomes: list[Written] = []
         run: list[Block] = []  # blocks that follow all that is stored, and so need no comparison
         for block in blocks:
@@ -38,6 +36,30 @@ class SeriesWriter(Series):
                 outcomes.append(self._merge(block))
         self._insert(run)
         return outcomes
+
+    def inherit(
+        self, first: int, last: int, rate: float, gaps: Sequence[tuple[int, int]], unfinished: Mapping[int, Buckets]
+    ) -> None:
+        """Treat another journal's samples as ones that have left this one, so that they are read from InfluxDB."""
+        self._register()
+        if self.pruned is not None and self.pruned >= last:
+            return
+        step = self.step or (SECOND / rate if rate else None)
+        if self.first is not None and self.first - last > GAP * (step or math.inf):
+            gaps = [*gaps, (last, self.first)]
+        self.journal.execute_many("INSERT OR IGNORE INTO gaps VALUES (?, ?, ?)", ((self.id, *gap) for gap in gaps))
+        for width, buckets in unfinished.items():
+            self._add_buckets(width, buckets)
+        self.journal.execute(
+            """UPDATE series SET first = min(ifnull(first, ?1), ?1), last = max(ifnull(last, ?2), ?2), step = ?3,
+               confirmed = max(ifnull(confirmed, ?2), ?2), pruned = ?2 + 999 WHERE id = ?4""",
+            *(first, last, step, self.id),  # `last` was cut to microseconds
+        )
+
+    def _register(self) -> None:
+        if self.id is None:
+            key = (self.stream.structure, self.stream.sensor)
+            self.id = self.journal.execute("INSERT INTO series (structure, sensor) VALUES (?, ?)", *key).lastrowid
 
     def _merge(self, block: Block) -> Written:
         reach = _reach(block)
@@ -110,12 +132,15 @@ class SeriesWriter(Series):
     def _roll_up(self, buckets: Buckets) -> None:
         for width in WIDTHS:
             buckets = buckets.merged(width)
-            self.journal.execute_many(
-                """INSERT INTO rollups VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
-                   minimum = min(minimum, excluded.minimum), maximum = max(maximum, excluded.maximum),
-                   total = total + excluded.total, count = count + excluded.count""",
-                ((self.id, width, *row) for row in buckets.rows()),
-            )
+            self._add_buckets(width, buckets)
+
+    def _add_buckets(self, width: int, buckets: Buckets) -> None:
+        self.journal.execute_many(
+            """INSERT INTO rollups VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+               minimum = min(minimum, excluded.minimum), maximum = max(maximum, excluded.maximum),
+               total = total + excluded.total, count = count + excluded.count""",
+            ((self.id, width, *row) for row in buckets.rows()),
+        )
 
     def _count(self, times: Times, longest: int, now: int) -> None:
         fade = fading(self.journal.value("SELECT arrived FROM series WHERE id = ?", self.id) or now, now)

@@ -6,13 +6,17 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 from tests.support.ingest import START, T0, at, block, deliver, make_site, query, stored
 from tests.support.servers import influxdb
+from twin.cli.main import app
+from twin_ingest.errors import InputError
 from twin_ingest.forwarder import Forwarder, retry_refused
 from twin_ingest.influx import Influx, UnavailableError
 from twin_ingest.journal import Journal
 from twin_ingest.lines import Point
+from twin_ingest.monitoring import beat
 from twin_ingest.retention import prune
 from twin_ingest.settings import InfluxDB, Retention
 from twin_ingest.status import Written
@@ -46,11 +50,15 @@ def elsewhere(tmp_path, database):
     return make_site(tmp_path / "elsewhere", database=database)
 
 
-def forward(site, *, retention=None, take_over=False):
+def forward(site, *, retention=None):
     with Journal(site.data_dir) as journal:
         forwarder = Forwarder(journal, Influx(site.influxdb), site.streams)
-        forwarder.claim(retention, take_over=take_over)
+        forwarder.claim(retention)
         forwarder.drain()
+
+
+def take_over(site):
+    return CliRunner().invoke(app, ["take-over", str(site.path)], catch_exceptions=False).stdout
 
 
 def pruned(site, retention=AT_ONCE):
@@ -144,16 +152,39 @@ def test_two_sites_cannot_share_a_structure_id_in_one_database(site, elsewhere):
     deliver(site, (S1, block(0, [1, 2])))
     forward(site)
     deliver(elsewhere, (S1, block(5, [3])))
-    with pytest.raises(UnavailableError, match="--take-over"):
+    with pytest.raises(UnavailableError, match="twin take-over"):
         forward(elsewhere)
     with pytest.raises(UnavailableError):
         elsewhere.open_samples().mirror("bridge", [Point("stiffness", START, {}, {"value": 1})])
     assert (stored(elsewhere)[1], len(query(site, "SELECT value FROM samples"))) == ([3], 2)
 
-    forward(elsewhere, take_over=True)
+    assert ("continues bridge" in take_over(elsewhere), "nothing" in take_over(elsewhere)) == (True, True)
+    forward(elsewhere)
     assert stored(elsewhere)[1] == [1, 2, 3]
-    with pytest.raises(UnavailableError, match="--take-over"):
+    with pytest.raises(UnavailableError, match="twin take-over"):
         forward(site)
+
+
+@pytest.mark.parametrize("samples_come_first", [True, False])
+def test_taking_over_keeps_the_gaps_and_rollups(site, elsewhere, samples_come_first):
+    deliver(site, (S1, block(0, [9, 2])), (S1, block(2, [1, 2])))
+    forward(site)
+    steps = [lambda: deliver(elsewhere, (S1, block(5, [3, 4]))), lambda: take_over(elsewhere)]
+    for step in steps if samples_come_first else reversed(steps):
+        step()
+    forward(elsewhere)
+    gaps = elsewhere.open_samples().gaps("bridge", START, at(9))
+    assert [(gap.start, gap.end) for gap in gaps] == [(at(0.01), at(2)), (at(2.01), at(5))]
+    assert query(site, "SELECT seconds FROM gaps") == [[T0 * 10**9 + 10**7, 1.99], [T0 * 10**9 + 201 * 10**7, 2.99]]
+    assert query(site, 'SELECT "max", "count" FROM rollups_600s') == [[T0 * 10**9, pytest.approx(0.009), 6]]
+
+
+def test_a_running_ingest_is_not_taken_over(site, elsewhere):
+    with Journal(site.data_dir) as journal:
+        beat(journal, ["bridge"], [])
+    forward(site)
+    with pytest.raises(InputError, match="still sends bridge"):
+        take_over(elsewhere)
 
 
 def test_mirrored_text_stays_text_and_a_revision_overwrites(site):

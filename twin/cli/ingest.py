@@ -1,4 +1,4 @@
-"""Commands that bring samples in: ingest, import, replay, status and quarantine."""
+"""Commands that bring samples in: ingest, take-over, import, replay, status and quarantine."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -33,9 +33,6 @@ def ingest(
     metrics_host: Annotated[
         str, typer.Option(envvar="TWIN_METRICS_HOST", help="The address on which to serve them.")
     ] = "127.0.0.1",
-    take_over: Annotated[
-        bool, typer.Option("--take-over", help="Continue the InfluxDB data of another data_dir.")
-    ] = False,
 ) -> None:
     """Store what the sensors publish, until stopped."""
     stop = until_signalled("ingest")
@@ -43,12 +40,24 @@ def ingest(
 
     site = _site(site_path, only)
     metrics = (metrics_host, metrics_port) if metrics_port else None
-    serve(
-        *(site.data_dir, site.streams, site.mqtt, site.influxdb, site.retention, stop),
-        only=only or (),
-        metrics=metrics,
-        take_over=take_over,
-    )
+    serve(site.data_dir, site.streams, site.mqtt, site.influxdb, site.retention, stop, only=only or (), metrics=metrics)
+
+
+@commands.command()
+def take_over(site_path: SitePath, only: Only = None) -> None:
+    """Continue what an earlier data_dir wrote to InfluxDB. Ingest may keep running."""
+    from twin_ingest import takeover
+    from twin_ingest.forwarder import Forwarder
+    from twin_ingest.influx import Influx
+    from twin_ingest.journal import Journal
+
+    site = _site(site_path, only)
+    if not site.influxdb or site.influxdb.remote_ingest:
+        raise InputError(f"{site.path}: sends nothing to InfluxDB; use this command on the machine that does")
+    streams = [stream for stream in site.streams if not only or stream.structure in only]
+    with Journal(site.data_dir) as journal:
+        taken = takeover.take_over(Forwarder(journal, Influx(site.influxdb), streams))
+    print(f"{site.data_dir} now continues {', '.join(taken)}" if taken else "There is nothing to take over")
 
 
 @commands.command("import")

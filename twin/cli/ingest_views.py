@@ -40,7 +40,7 @@ def print_statuses(site: Site, statuses: Sequence[Status]) -> None:
         console.print("`twin quarantine list` shows more.")
     if dropped := dict(statuses[0].rejected_elsewhere).get("dropped"):
         console.print(f"{dropped:,} messages were dropped from a full quarantine.", style="yellow")
-    copies = "InfluxDB has the older samples" if site.influxdb else site.retention.fate_of_only_copy
+    copies = "a sample leaves it only once InfluxDB has it" if site.influxdb else site.retention.fate_of_only_copy
     console.print(f"The journal takes {statuses[0].journal_bytes / 1e6:,.1f} MB; {copies}.")
 
 
