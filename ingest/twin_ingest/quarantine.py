@@ -21,6 +21,7 @@ class Message:
     payload: bytes
     received: int  # nanoseconds
     id: int | None = None  # its place in quarantine, if it comes from there
+    delayed: bool = False  # it may be much older than its arrival
 
 
 @dataclass(frozen=True)
@@ -62,10 +63,9 @@ def count(journal: Journal) -> int:
 
 
 def replayable(journal: Journal, ids: Collection[int], topic: str | None) -> list[int]:
-    """Messages from the future only if they are picked out: waiting makes a wrong time plausible, not right."""
-    query = (
-        f"SELECT id FROM quarantine WHERE {_CHOSEN} AND kind != 'oversized' AND (?3 OR kind != 'future') ORDER BY id"
-    )
+    """Those whose wrong times would now pass as plausible, only if they are picked out."""
+    query = f"""SELECT id FROM quarantine WHERE {_CHOSEN} AND kind != 'oversized'
+                AND (?3 OR kind NOT IN ('future', 'delayed')) ORDER BY id"""
     return [key for (key,) in journal.execute(query, json.dumps(list(ids)), topic, bool(ids or topic))]
 
 

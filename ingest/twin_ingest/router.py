@@ -7,11 +7,11 @@ from functools import lru_cache
 import numpy as np
 
 from twin_ingest import quarantine
-from twin_ingest.block import Block, Stream, moment
+from twin_ingest.block import Block, Stream, joined, moment
 from twin_ingest.errors import InputError
 from twin_ingest.journal import Journal
 from twin_ingest.payloads import cpsens, native, paths, senml
-from twin_ingest.payloads.checks import LARGEST_PAYLOAD, RejectedError, checked
+from twin_ingest.payloads.checks import LARGEST_PAYLOAD, RejectedError, sifted, timely
 from twin_ingest.quarantine import Message
 from twin_ingest.series import Series
 from twin_ingest.settings import Mqtt
@@ -97,21 +97,21 @@ class Router:
         found = False
         for stream in streams:
             try:
-                blocks = self._checked_blocks(message, stream)
+                parts = [sifted(timely(block)) for block in self._decoded(message, stream) if len(block)]
             except RejectedError as error:
-                if stream.structure in self.structures:
-                    rejects[message] = error
-                found = True
-                continue
-            found |= bool(blocks)
-            if blocks and stream.structure in self.structures:
-                arrivals[stream] += [(block, message) for block in blocks]
+                parts = [(joined([]), error)]
+            found |= bool(parts)
+            for block, fault in parts if stream.structure in self.structures else ():
+                if len(block):
+                    arrivals[stream].append((block, message))
+                if fault:
+                    rejects[message] = fault
         if streams and not found:
-            rejects[message] = RejectedError("unmapped", "it holds no samples of any sensor; check the source's paths")
+            rejects[message] = RejectedError("unmapped", "it holds no samples; check the sensor, or its source's paths")
 
-    def _checked_blocks(self, message: Message, stream: Stream) -> list[Block]:
+    def _decoded(self, message: Message, stream: Stream) -> list[Block]:
         try:
-            blocks = [checked(block) for block in self._blocks(message, stream) if len(block)]
+            blocks = self._blocks(message, stream)
         except (ArithmeticError, LookupError, TypeError, ValueError) as error:
             # The broker would deliver the message again after every restart, and nothing behind it would be stored.
             raise RejectedError("malformed", f"its decoder failed with {error!r}; please report this") from error
@@ -128,7 +128,7 @@ class Router:
         if source.format == "cpsens":
             return [cpsens.decode(payload, stream, self.journal.note(f"metadata {source.topic}"), source.rate)]
         if source.format == "senml":
-            return senml.decode(_read_pack(payload), stream, source.name, message.received)
+            return senml.decode(_read_pack(payload), stream, source.name, None if message.delayed else message.received)
         return paths.decode(_read_json(payload), stream, source)
 
     def _describe(self, message: Message, arrivals: Arrivals, rejects: Rejects) -> None:
@@ -156,5 +156,6 @@ def _conflict(stream: Stream, block: Block, count: int) -> RejectedError:
     return RejectedError(
         "conflict",
         f"sensor {stream.sensor} already has other values, or ones that have left the journal, for {count} of its times"
-        f" from {moment(block.time[0]):%Y-%m-%d %H:%M:%S} UTC; look for a second publisher or a reset clock",
+        f" from {moment(block.time[0]):%Y-%m-%d %H:%M:%S} UTC; look for a second publisher, a clock that was"
+        " set back, or blocks whose starts jitter",
     )

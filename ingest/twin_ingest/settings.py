@@ -64,6 +64,14 @@ class Mqtt(_Table):
         files = {key: folder / path for key in ("ca_file", "cert_file", "key_file") if (path := getattr(self, key))}
         return self.model_copy(update=files)
 
+    @field_validator("host")
+    @classmethod
+    def _name_alone(cls, host: str) -> str:
+        """An address with a login in it would reach the log."""
+        if set(host) & set("/@") or host.count(":") == 1:
+            raise ValueError('should be a name or an address alone, such as "127.0.0.1"; use port, tls and username')
+        return host
+
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
         if self.embedded and (self.host not in ("127.0.0.1", "localhost") or self.tls or self.username):

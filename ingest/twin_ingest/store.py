@@ -17,7 +17,7 @@ from twin_ingest.influx_reader import InfluxReader
 from twin_ingest.journal import FILE_NAME, Journal
 from twin_ingest.journal_reader import JournalReader
 from twin_ingest.lines import Point
-from twin_ingest.payloads.checks import RejectedError, checked
+from twin_ingest.payloads.checks import RejectedError, sifted, timely
 from twin_ingest.record import Channel, Record
 from twin_ingest.rollups import COARSE, FINE, Buckets, Rollup
 from twin_ingest.settings import InfluxDB
@@ -137,11 +137,15 @@ class Store:
 
     def checked_blocks(self, structure: str, record: Record) -> dict[Stream, Block]:
         """What `write` would store, or the `InputError` that it would raise."""
-        try:
-            blocks = record_blocks(record, self.streams.get(structure, ()))
-            return {stream: checked(block, earliest=0) for stream, block in blocks.items()}
-        except RejectedError as error:
-            raise InputError(f"{record.source}: {error}") from None
+        blocks = record_blocks(record, self.streams.get(structure, ()))
+        for stream, block in blocks.items():
+            try:
+                _, fault = sifted(timely(block, earliest=0))
+            except RejectedError as error:
+                fault = error
+            if fault:
+                raise InputError(f"{record.source}: {stream.column}: {fault}")
+        return blocks
 
     def write(self, structure: str, record: Record) -> Written:
         """Add a dated record to the journal, as if its sensors had published it. Writing it again changes nothing."""

@@ -48,6 +48,7 @@ class Subscriber:
         self._receipts: list[tuple[int, int]] = []
         self._bytes = 0
         self._refused = False
+        self._behind = False  # the broker is handing over what gathered while we were away
 
     def run(self) -> None:
         """Until `stop` is set; then store what has been delivered, and leave the rest with the broker."""
@@ -81,6 +82,7 @@ class Subscriber:
             if self._batch and self._commit() and connected:
                 for mid, qos in self._receipts:
                     self._client.ack(mid, qos)
+            self._behind &= self._full
             self._batch, self._receipts, self._bytes = [], [], 0
             if drained or not connected:
                 break
@@ -88,10 +90,14 @@ class Subscriber:
             self.problems.report("broker", unreachable(self.settings, ConnectionError("the connection ended")))
         self._client.disconnect()
 
+    @property
+    def _full(self) -> bool:
+        return len(self._batch) >= MOST_MESSAGES or self._bytes >= MOST_BYTES
+
     def _gather(self) -> bool:
         """Read a batch, and say whether the connection still stands."""
         deadline = time.monotonic() + LONGEST_WAIT
-        while len(self._batch) < MOST_MESSAGES and self._bytes < MOST_BYTES and (now := time.monotonic()) < deadline:
+        while not self._full and (now := time.monotonic()) < deadline:
             count = len(self._batch)
             if self._client.loop(LULL if count >= SMALLEST_WINDOW else deadline - now):
                 return False
@@ -114,11 +120,12 @@ class Subscriber:
                 self.problems.clear("journal")
                 return True
 
-    def _on_connect(self, client: Client, _data: None, _flags: ConnectFlags, reason: ReasonCode, _: object) -> None:
+    def _on_connect(self, client: Client, _data: None, flags: ConnectFlags, reason: ReasonCode, _: object) -> None:
         if reason.is_failure:
             self._refused = True
             self.problems.report("broker", refusal(self.settings, reason))
             return
+        self._behind = flags.session_present
         if isinstance(connection := client.socket(), socket.socket):
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # acknowledgements are tiny
         client.subscribe([(topic, 1) for topic in self.router.subscriptions])
@@ -131,6 +138,7 @@ class Subscriber:
             self.problems.clear("broker")
 
     def _on_message(self, _client: Client, _data: None, message: MQTTMessage) -> None:
-        self._batch.append(Message(message.topic, bytes(message.payload), time.time_ns()))
+        delayed = self._behind or message.dup or message.retain
+        self._batch.append(Message(message.topic, bytes(message.payload), time.time_ns(), delayed=delayed))
         self._receipts.append((message.mid, message.qos))
         self._bytes += len(message.payload)

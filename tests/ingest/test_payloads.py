@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.ingest import T0, block, deliver, make_site, stored
+from tests.support.ingest import T0, at, block, deliver, make_site, stored
 from twin_ingest import quarantine
 from twin_ingest.block import SECOND, Block
 from twin_ingest.errors import InputError
@@ -16,6 +16,7 @@ from twin_ingest.payloads import native
 from twin_ingest.publisher import even_pieces
 from twin_ingest.quarantine import Message
 from twin_ingest.router import Router
+from twin_ingest.status import Written
 
 S1 = "twin/bridge/s1"
 CPSENS = "cpsens/daq/1/2/displ/raw/data"
@@ -24,6 +25,9 @@ METADATA = CPSENS.replace("/data", "/metadata"), b'{"Analysis chain": [{"Samplin
 
 def source(sensor, topic, keys):
     return f'[[sources]]\nstructure = "bridge"\nsensor = "{sensor}"\ntopic = "{topic}"\n{keys}\n'
+
+
+NUMBERED_TIMES = source("s1", S1, 'time = "start"\nvalues = "values"\nrate_path = "rate"')
 
 
 def text(document):
@@ -44,6 +48,7 @@ def held(site):
     [
         b'{"start": "2024-05-01T00:00:00.250Z", "rate": 100, "values": [1.5]}',
         b'{"start": "2024-05-01T02:00:00.25+02:00", "rate": 100.0, "values": [1.5], "battery": 3.1}',
+        b'{"start": 1714521600.25, "rate": 100, "values": [1.5], "time": 1714521601}',
         b'\xef\xbb\xbf{"time": 1714521600.25, "value": 1.5}',
         b'{"time": "2024-05-01 00:00:00.250000000Z", "value": 1.5}',
     ],
@@ -63,9 +68,8 @@ def test_our_own_format(tmp_path, payload):
         (b'{"start": 1714521600, "values": [1]}', "malformed"),
         (block(0, [1], rate=0), "malformed"),
         (block(0, [1, "2"]), "malformed"),
-        (block(0, [1, None]), "malformed"),
         (block(0, [True]), "malformed"),
-        (block(0, [1, float("nan")]), "non-finite"),
+        (b'{"time": 1714521600, "value": null}', "non-finite"),
         (block(0, [float("inf")]), "non-finite"),
         (block(0, [9.9e37]), "non-finite"),
         (b'{"time": 12.5, "value": 1}', "time"),
@@ -118,6 +122,27 @@ def test_a_source_reads_its_own_format(tmp_path, keys, document):
     deliver(site, ("gateway", text(document)))
     assert stored(site) == ([0.25, 0.5], pytest.approx([1, 2]))
     assert held(site) == []
+
+
+@pytest.mark.parametrize("failed", [None, float("nan"), 9.9e37])
+@pytest.mark.parametrize("extra", ["", NUMBERED_TIMES])
+def test_a_failed_reading_leaves_a_gap_among_the_good_ones(tmp_path, failed, extra):
+    site = make_site(tmp_path, extra=extra)
+    message = S1, block(0, [failed, 1, 2, failed, 4], rate=1)
+    assert (deliver(site, message), deliver(site, message)) == (Written(stored=3), Written(duplicates=3))
+    assert stored(site) == ([1, 2, 4], [1, 2, 4])
+    assert [(gap.start, gap.end) for gap in site.open_samples().gaps("bridge", at(0), at(9))] == [(at(2), at(4))]
+    assert (held(site)[0].kind, "2 of 5" in held(site)[0].reason) == ("non-finite", True)
+
+
+def test_milliseconds_are_recovered_as_the_reason_says(tmp_path):
+    site = make_site(tmp_path)
+    deliver(site, (S1, text({"start": T0 * 1000 + 250, "rate": 4, "values": [1, 2]})))
+    assert "milliseconds" in held(site)[0].reason
+    site = make_site(tmp_path, extra=NUMBERED_TIMES)
+    with Journal(site.data_dir) as journal:
+        Router(journal, site.streams, site.mqtt).replay()
+    assert (stored(site), held(site)) == (([0.25, 0.5], [1, 2]), [])
 
 
 def test_one_sensors_fault_does_not_cost_another_its_samples(tmp_path):
@@ -181,6 +206,12 @@ def test_cpsens_data_waits_for_its_metadata(tmp_path, together):
 def test_mistakes_in_the_site_file(tmp_path, tables, complaint):
     with pytest.raises(InputError, match=complaint) as caught:
         deliver(make_site(tmp_path, extra=tables))
+    assert "hunter2" not in str(caught.value)
+
+
+def test_a_brokers_address_holds_no_login(tmp_path):
+    with pytest.raises(InputError, match="address alone") as caught:
+        make_site(tmp_path, mqtt='host = "mqtt://twin:hunter2@127.0.0.1"')
     assert "hunter2" not in str(caught.value)
 
 

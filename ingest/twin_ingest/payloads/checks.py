@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, TypeVar
 
 import numpy as np
-from pydantic import AwareDatetime, Field, TypeAdapter, ValidationError
+from pydantic import AwareDatetime, FailFast, Field, TypeAdapter, ValidationError
 
 from twin_ingest.block import SECOND, Block, Stream, moment, nanoseconds, ticks
 from twin_ingest.record import Array
@@ -16,7 +16,10 @@ LARGEST_VALUE = 1e30  # instruments mark an overload with 9.9e37
 EARLIEST = nanoseconds(datetime(2001, 1, 1, tzinfo=UTC))  # a clock that was never set says 1970, 1980 or 2000
 LARGEST_LEAD = 1800 * SECOND  # less than any mistake of time zone
 
-Kind = Literal["malformed", "oversized", "non-finite", "unmapped", "time", "future", "unit", "conflict", "metadata"]
+Kind = Literal[
+    "malformed", "oversized", "non-finite", "unmapped", "time", "future", "delayed", "unit", "conflict", "metadata"
+]
+Values = Annotated[list[float | None], FailFast()]  # null is how JSON writes a reading that failed
 Rate = Annotated[float, Field(ge=1e-6, le=2e5)]
 Parsed = TypeVar("Parsed")
 
@@ -52,7 +55,8 @@ def instant(stated: str | float, *, per_second: int = 1) -> int:
             remedy = 'write ISO 8601 with a zone, such as "2027-01-02T03:04:05.000Z"'
             raise RejectedError("time", f"{stated[:40]!r} is not a time; {remedy}") from None
     if not 0 <= stated < 4e9 * per_second:
-        raise RejectedError("time", f"{str(stated)[:30]} is not a time in Unix seconds; check the sensor's clock")
+        remedy = "if it counts milliseconds or less, give the sensor a source" if stated > 1e12 else "check its clock"
+        raise RejectedError("time", f"{str(stated)[:30]} is not a time in Unix seconds; {remedy}")
     if isinstance(stated, int):
         return stated * (SECOND // per_second)
     return round(stated * (1e6 / per_second)) * 1000  # a float holds no more than microseconds
@@ -86,10 +90,17 @@ def converted(stream: Stream, values: Array, unit: str | None) -> Array:
         raise RejectedError("unit", f"its unit does not fit sensor {stream.sensor}: {error}") from None
 
 
-def checked(block: Block, *, earliest: int = EARLIEST) -> Block:
-    if not np.abs(block.values).max() <= LARGEST_VALUE:
-        index = int(np.argmin(np.abs(block.values) <= LARGEST_VALUE))
-        raise RejectedError("non-finite", f"value no. {index + 1} is {block.values[index]}; check the sensor")
+def sifted(block: Block) -> tuple[Block, RejectedError | None]:
+    """The samples that are readings, and what is wrong with the others."""
+    sound = np.abs(block.values) <= LARGEST_VALUE
+    if sound.all():
+        return block, None
+    index, count = int(np.argmin(sound)), f"{len(block) - sound.sum():,} of {len(block):,}"
+    reason = f"value no. {index + 1} is {block.values[index]}, and {count} are no readings; check the sensor"
+    return block[sound], RejectedError("non-finite", reason)
+
+
+def timely(block: Block, *, earliest: int = EARLIEST) -> Block:
     if block.time[0] < earliest:
         raise RejectedError("time", f"it is dated {moment(block.time[0]):%Y-%m-%d}; set the sensor's clock")
     if block.time[-1] > time.time_ns() + LARGEST_LEAD:

@@ -1,14 +1,12 @@
 """Our own JSON: a block of samples at a rate, or one sample."""
 
-from typing import Annotated
-
 import numpy as np
-from pydantic import FailFast, TypeAdapter
+from pydantic import TypeAdapter
 from pydantic_core import to_json
 from typing_extensions import TypedDict
 
 from twin_ingest.block import Block
-from twin_ingest.payloads.checks import Rate, RejectedError, instant, parsed, regular, scattered
+from twin_ingest.payloads.checks import Rate, RejectedError, Values, instant, parsed, regular, scattered
 
 EXPECTED = '{"start": ..., "rate": ..., "values": [...]} or {"time": ..., "value": ...}'
 
@@ -16,9 +14,9 @@ EXPECTED = '{"start": ..., "rate": ..., "values": [...]} or {"time": ..., "value
 class _Message(TypedDict, total=False):
     start: str | float
     rate: Rate
-    values: Annotated[list[float], FailFast()]
+    values: Values
     time: str | float
-    value: float
+    value: float | None
 
 
 _MESSAGE = TypeAdapter(_Message)
@@ -26,11 +24,11 @@ _MESSAGE = TypeAdapter(_Message)
 
 def decode(payload: bytes) -> Block:
     message = parsed(_MESSAGE, payload, EXPECTED)
-    if message.keys() == {"time", "value"}:
-        return scattered([instant(message["time"])], np.array([message["value"]]))
-    if message.keys() == {"start", "rate", "values"}:
+    if message.keys() >= {"start", "rate", "values"}:
         values = message["values"]
         return regular(instant(message["start"]), message["rate"], np.fromiter(values, np.float64, len(values)))
+    if message.keys() >= {"time", "value"} and "values" not in message:
+        return scattered([instant(message["time"])], np.array([message["value"]], np.float64))
     raise RejectedError("malformed", f"it has the keys {sorted(message)}; expected {EXPECTED}")
 
 

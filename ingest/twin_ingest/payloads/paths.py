@@ -7,13 +7,13 @@ import numpy as np
 from pydantic import FailFast, TypeAdapter
 
 from twin_ingest.block import SECOND, Block, Stream
-from twin_ingest.payloads.checks import Rate, RejectedError, instant, parsed, regular, scattered
+from twin_ingest.payloads.checks import Rate, RejectedError, Values, instant, parsed, regular, scattered
 from twin_ingest.settings import Source
 
 MOST_ITEMS = 20_000
 
 _ANY: TypeAdapter[Any] = TypeAdapter(Any)
-_VALUES: TypeAdapter[list[float]] = TypeAdapter(Annotated[list[float], FailFast()])
+_VALUES: TypeAdapter[Values] = TypeAdapter(Values)
 _TIMES: TypeAdapter[list[str | int | float]] = TypeAdapter(Annotated[list[str | int | float], FailFast()])
 _RATE: TypeAdapter[list[float]] = TypeAdapter(Annotated[list[Rate], FailFast()])
 
@@ -55,7 +55,7 @@ def decode(document: Any, stream: Stream, source: Source) -> list[Block]:
         values = parsed(_VALUES, found, f"numbers at {'.'.join(value_keys)}")
         times = parsed(_TIMES, find(item, time_keys), f"times at {'.'.join(time_keys)}")
         if len(times) == 1 and (rate := _rate(item, source)):
-            blocks.append(regular(_instant(times[0]), rate, np.array(values)))
+            blocks.append(regular(_instant(times[0]), rate, np.array(values, np.float64)))
         elif len(times) == len(values):
             all_times += times
             all_values += values
@@ -64,7 +64,7 @@ def decode(document: Any, stream: Stream, source: Source) -> list[Block]:
             raise RejectedError("malformed", f"it has {counts}; correct the source's time, or give it a rate")
     if all_times:
         _require_fine_times(all_times, stream, source)
-        blocks.append(scattered([_instant(time) for time in all_times], np.array(all_values)))
+        blocks.append(scattered([_instant(time) for time in all_times], np.array(all_values, np.float64)))
     return blocks
 
 

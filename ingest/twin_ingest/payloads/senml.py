@@ -42,15 +42,19 @@ def read_pack(payload: bytes) -> Pack:
     return dict(pack)
 
 
-def decode(pack: Pack, stream: Stream, name: str | None, received: int) -> list[Block]:
+def decode(pack: Pack, stream: Stream, name: str | None, sent: int | None) -> list[Block]:
+    """Relative times count from `sent`, which is None for a message that may have waited at the broker."""
     if name is None and len(pack) > 1:
         raise RejectedError("unmapped", f"it holds {len(pack)} names, such as {min(pack)!r}; give the source a name")
     records = pack.get(name, []) if name else next(iter(pack.values()), [])
     if not records:
         return []
+    if sent is None and any(time < RELATIVE for time, _, _ in records):
+        raise RejectedError("delayed", "its times count from now, but it has waited at the broker; send absolute ones")
+    now = (sent or 0) / SECOND
     units = {unit for _, _, unit in records}
     if len(units) > 1:
         raise RejectedError("unit", "one name comes in several units; send it in one")
     unit = units.pop()
     values = converted(stream, np.array([value for _, value, _ in records]), unit and SPELLINGS.get(unit, unit))
-    return [scattered([instant(time + received / SECOND * (time < RELATIVE)) for time, _, _ in records], values)]
+    return [scattered([instant(time + now * (time < RELATIVE)) for time, _, _ in records], values)]
