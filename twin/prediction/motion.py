@@ -65,7 +65,7 @@ class Motion:
 
         from twin_models.neusa.linear import Oscillators
         from twin_models.neusa.modal import respond
-        from twin_models.neusa.threads import threads_for
+        from twin_models.threads import threads_for
 
         omega, damping, forces, state = (
             torch.as_tensor(array, device=self._device) for array in (self._omega, self._damping, force, start)

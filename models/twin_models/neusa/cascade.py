@@ -13,7 +13,7 @@ from twin_models.neusa.errors import DivergenceError
 from twin_models.neusa.network import HiddenLayer, fit_network
 from twin_models.neusa.problem import Problem, Solution
 from twin_models.neusa.step import Boundary, Step, Stepper
-from twin_models.neusa.threads import threads_for
+from twin_models.threads import threads_for
 
 FIRST_LEVEL = 12  # a step of level n lasts duration / √2ⁿ, so that integrators can be used again
 LAST_LEVEL = 40

@@ -12,7 +12,7 @@ from twin_models.neusa.free_decay import MOST_MODES, FreeDecay, free_decay, smoo
 from twin_models.neusa.linear import Oscillators
 from twin_models.neusa.modal import Response, respond
 from twin_models.neusa.shooting import NOISE_FLOOR, Shot, regress, sensitivities, shoot, spread_under
-from twin_models.neusa.threads import threads_for
+from twin_models.threads import threads_for
 
 HELD_OUT = 0.25  # the record's last part
 MARGIN = 0.7  # a richer model must cut the held-out error to this

@@ -9,7 +9,7 @@ from torch import Tensor
 from twin_models.neusa.closure import Closure, as_inputs, as_state
 from twin_models.neusa.errors import DivergenceError
 from twin_models.neusa.linear import Oscillators, drive
-from twin_models.neusa.threads import threads_for
+from twin_models.threads import threads_for
 
 STEP_ANGLE = 0.06  # radians of the closure's fastest mode in one step
 WINDOW_ANGLE = 2.0

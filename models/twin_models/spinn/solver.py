@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 
 from twin_models.device import choose_device
-from twin_models.neusa.threads import threads_for
 from twin_models.spinn.conditions import Batch, Condition, Item
 from twin_models.spinn.fitting import LARGE, deviations, fit
 from twin_models.spinn.hidden import with_hidden_layers
@@ -18,6 +17,7 @@ from twin_models.spinn.scales import Scaled
 from twin_models.spinn.settings import Settings
 from twin_models.spinn.solution import Solution, Status
 from twin_models.spinn.verdict import estimated_error
+from twin_models.threads import threads_for
 
 Remedy = Callable[[Plan, Network], tuple[Plan, Network, int]]  # the last is the steps that it took
 
