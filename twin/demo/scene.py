@@ -14,7 +14,7 @@ WINDOW = 30  # seconds
 USUAL_PORT = 8501
 WEAK_STRUCTURE, WEAK_ZONE, LOSS = "footbridge", 2, 0.3
 LOADS = {
-    "footbridge": (Ambient(level=0.4), Traffic(every=12, speed=6, weight=10e3)),  # small service vehicles
+    "footbridge": (Ambient(level=0.5), Traffic(every=12, speed=6, weight=20e3)),  # small service vehicles
     "floor": (Ambient(level=0.02), Traffic(every=10, speed=1.2, weight=2e3)),  # book trolleys
 }
 
