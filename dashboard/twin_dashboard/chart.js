@@ -1,14 +1,18 @@
 // Draws a Plotly figure in place. Streamlit's own chart is rebuilt whenever its data changes, which loses the zoom.
-const AXIS = { gridcolor: "#edf0f3", zerolinecolor: "#c3cbd5", automargin: true, exponentformat: "power", title: { standoff: 6 } };
+// Margins are fixed and the legend is HTML, since Plotly's own cost a second layout at every refresh.
+const AXIS = { gridcolor: "#edf0f3", zerolinecolor: "#c3cbd5", title: { font: { size: 13 } } };
 const TEMPLATE = {
   layout: {
     font: { family: '"Source Sans", system-ui, sans-serif', size: 12.5, color: "#445160" },
     margin: { l: 62, r: 14, t: 8, b: 42 },
-    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal", uirevision: "kept" },
     dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom", // a finger scrolls the page
-    xaxis: AXIS,
-    yaxis: AXIS,
+    xaxis: { ...AXIS, exponentformat: "none" },
+    yaxis: { ...AXIS, exponentformat: "e" },
   },
+};
+const MARKERS = {
+  "arrow-down": "▼", "arrow-up": "▲", circle: "●", "circle-open": "○", cross: "✚",
+  diamond: "◆", hexagon: "⬢", pentagon: "⬟", square: "■", "square-x": "⊠", x: "✖",
 };
 const CONFIG = { displayModeBar: false, doubleClick: "autosize", showTips: false };
 
@@ -21,11 +25,24 @@ function loadPlotly(address) {
 // Plotly would show numbers on a date axis in the browser's zone; as text they stay in UTC.
 function parsed(text) {
   const figure = JSON.parse(text);
-  if (figure.layout.xaxis?.type === "date")
-    for (const trace of figure.data)
-      trace.x = trace.x.map((seconds) => (seconds === null ? null : new Date(Math.round(1000 * seconds)).toISOString()));
+  if (figure.layout.xaxis?.type !== "date") return figure;
+  for (const trace of figure.data) trace.x = trace.x.map((seconds) => new Date(Math.round(1000 * seconds)).toISOString());
+  figure.layout.margin = { b: 58, ...figure.layout.margin }; // for ticks on two lines
   return figure;
 }
+
+function swatch({ mode, marker, line, fill, fillcolor }) {
+  const mark = document.createElement("i");
+  if (mode?.startsWith("markers")) Object.assign(mark, { textContent: MARKERS[marker.symbol ?? "circle"] }).style.color = marker.color;
+  else if (fill) mark.style.cssText = `width: 18px; height: 10px; background: ${fillcolor}`;
+  else {
+    const stroke = { solid: "solid", dash: "dashed", dashdot: "dashed" }[line.dash ?? "solid"] ?? "dotted";
+    mark.style.cssText = `width: 18px; border-top: ${Math.max(line.width ?? 2, 2)}px ${stroke} ${line.color}`;
+  }
+  return mark;
+}
+
+const group = (trace) => trace.legendgroup ?? trace.name;
 
 function cell(value) {
   if (typeof value !== "string") return value ?? "";
@@ -36,14 +53,17 @@ function csv({ data, layout }) {
   const title = (axis, otherwise) => layout[axis]?.title?.text ?? otherwise;
   const map = data.find((trace) => trace.z);
   const rows = [["Series", title("xaxis", "x"), layout.meta ?? title("yaxis", "y"), ...(map ? [map.name] : [])]];
-  for (const { name, x, y, z } of data.map((trace) => (trace.meta ? { ...trace, name: `${trace.meta}, ${trace.name}` } : trace)))
-    if (z) y.forEach((across, row) => x.forEach((along, column) => rows.push([name, along, across, z[row][column]])));
-    else x.forEach((along, index) => y[index] !== null && rows.push([name, along, y[index]]));
+  for (const { name, meta, x, y, z } of data) {
+    const series = meta ? `${name}, ${meta}` : name;
+    if (z) y.forEach((across, row) => x.forEach((along, column) => rows.push([series, along, across, z[row][column]])));
+    else x.forEach((along, index) => y[index] !== null && rows.push([series, along, y[index]]));
+  }
   return "\ufeff" + rows.map((row) => row.map(cell).join(",")).join("\r\n") + "\r\n";
 }
 
 class Chart {
   zoom = {};
+  hidden = new Set();
 
   constructor(parent) {
     this.card = parent.querySelector(".chart");
@@ -78,10 +98,28 @@ class Chart {
     if (!window.Plotly || !width || drawn === this.drawn) return;
     const { data, layout } = parsed(this.data.figure);
     for (const [axis, range] of Object.entries(this.zoom)) layout[axis] = { ...layout[axis], range, autorange: false };
-    Plotly.react(this.plot, data, { ...layout, width, template: TEMPLATE }, CONFIG);
+    for (const trace of data) trace.visible = !this.hidden.has(group(trace));
+    this.list(layout.showlegend === false || data.length < 2 ? [] : data.filter((trace) => trace.showlegend !== false));
+    Plotly.react(this.plot, data, { ...layout, width, showlegend: false, template: TEMPLATE }, CONFIG);
     if (this.drawn === undefined) this.plot.on("plotly_relayout", (change) => this.remember(change));
     this.drawn = drawn;
     this.reset.hidden = !Object.keys(this.zoom).length;
+  }
+
+  list(traces) {
+    const listed = traces.map((trace) => trace.name + trace.visible).join();
+    if (listed === this.listed) return;
+    this.listed = listed;
+    const entries = traces.map((trace) => {
+      const entry = Object.assign(document.createElement("button"), { ariaPressed: trace.visible });
+      entry.append(swatch(trace), trace.name);
+      entry.onclick = () => {
+        if (!this.hidden.delete(group(trace))) this.hidden.add(group(trace));
+        this.redraw();
+      };
+      return entry;
+    });
+    this.card.querySelector(".legend").replaceChildren(...entries);
   }
 
   remember(change) {
@@ -94,6 +132,10 @@ class Chart {
 
   unzoom() {
     this.zoom = {};
+    this.redraw();
+  }
+
+  redraw() {
     this.drawn = "";
     this.draw();
   }

@@ -12,9 +12,9 @@ from streamlit.components.v1 import declare_component
 from twin_dashboard.figures.traces import Figure
 from twin_dashboard.markup import HERE
 
-_CARD = """<figure class="chart card" style="margin: 0">
-<header><p><b></b> <small></small></p><button hidden>Reset zoom</button><button title="Download the data">↓ CSV</button></header>
-<div class="plot"></div></figure>"""  # noqa: E501
+_CARD = """<figure class="chart card">
+<header><p><b></b> <small></small></p><button hidden>Reset zoom</button><button>↓ CSV</button></header>
+<div class="legend"></div><div class="plot"></div></figure>"""
 
 # Declaring a folder as a component makes Streamlit serve it, so Plotly's script needs no network and no copy.
 _plotly = declare_component("plotly", path=str(files("plotly") / "package_data"))
@@ -33,7 +33,7 @@ class Chart:
 def draw(chart: Chart, subject: str) -> None:
     """The zoom is kept for as long as the `subject` stays the same."""
     _mount(
-        key=f"chart {chart.title}",
+        key=chart.title.encode().hex(),  # Streamlit refuses a key with "__", which an id may hold
         data={
             "title": chart.title,
             "remark": chart.remark,

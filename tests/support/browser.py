@@ -77,6 +77,10 @@ class Tab:
         field.fill(str(text))
         field.blur()
 
+    def choose(self, label, option):
+        self.page.get_by_role("combobox", name=label).click()
+        self.page.get_by_role("option", name=option).click()
+
     def says(self, text):
         expect(self.page.get_by_test_id("stMain")).to_contain_text(text)
 

@@ -94,7 +94,7 @@ def _welch(sensor: Sensor, run: Channel) -> SensorSpectrum:
     taper = np.hanning(size)
     transforms = np.fft.rfft((segments - segments.mean(axis=1, keepdims=True)) * taper)[:, 1:]
     power = 2 * np.mean(np.abs(transforms) ** 2, axis=0) / (run.rate * taper @ taper)
-    kept, frequency = extremes(power, 2 * INTERVALS), np.fft.rfftfreq(size, 1 / run.rate)[1:]
+    kept, frequency = extremes(power, 2 * INTERVALS), np.arange(1.0, power.size + 1) * run.rate / size
     return SensorSpectrum(
         sensor, frequency[kept], np.sqrt(power[kept]), float(np.sqrt(np.median(power) * run.rate / 2))
     )

@@ -31,7 +31,7 @@ def plan_figure(traces: list[Trace], size: tuple[float, ...], **layout: object) 
         axis(f"{name} (m)", range=[-0.02 * span, 1.02 * span], constrain="domain", showgrid=False, zeroline=False)
         for name, span in zip("xy", size, strict=True)
     )
-    return figure(traces, x, y | {"scaleanchor": "x"}, height=290, **layout)
+    return figure(traces, x, y | {"scaleanchor": "x"}, height=270, **layout)
 
 
 def span_axis(length: float) -> dict[str, object]:
@@ -72,7 +72,7 @@ def _elevation(structure: Structure, beam: Beam) -> Figure:
 
 def _plan(structure: Structure) -> Figure:
     width, depth = structure.member.size
-    sides = {
+    sides: dict[str, tuple[list[float], list[float]]] = {
         "x_min": ([0, 0], [0, depth]),
         "x_max": ([width, width], [0, depth]),
         "y_min": ([0, width], [0, 0]),

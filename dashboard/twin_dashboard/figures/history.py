@@ -28,7 +28,7 @@ def stiffness_figure(structure: Structure, history: History, baseline: Baseline 
     traces.append(level(time, scale * structure.member.stiffness, "Design", strokes.GREY, "dash"))
     if baseline:
         traces.append(level(time, scale * baseline.overall.stiffness, "Baseline", strokes.INK, "dot"))
-    return figure(traces, TIME_AXIS, axis(f"{structure.member.stiffness_name} ({symbol})"), height=290)
+    return figure(traces, TIME_AXIS, axis(f"{structure.member.stiffness_name} ({symbol})"), height=260)
 
 
 def temperature_figure(history: History) -> Figure:
@@ -37,8 +37,9 @@ def temperature_figure(history: History) -> Figure:
 
 
 def change_figure(history: History) -> Figure:
+    kept = extremes(history.single, MOST_POINTS)
     traces = [
-        _over_time(history.time, 100 * history.single, "Each window", strokes.GREY) | {"opacity": 0.6},
+        dots(history.time[kept], 100 * history.single[kept], "Each window", strokes.GREY, size=4),
         _over_time(history.time, 100 * history.change, "Running median", strokes.BLUE, width=2.4),
         _over_time(history.time, -100 * history.limit, "Loss that raises an alarm", strokes.RED, dash="dash"),
     ]
@@ -46,7 +47,7 @@ def change_figure(history: History) -> Figure:
 
 
 def zones_figure(structure: Structure, zones: list[History], *, corrected: bool) -> Figure:
-    """Each cell is the median of its windows: against the baseline if `corrected`, or else against the design."""
+    """Each cell is the median of its last three windows: against the baseline if `corrected`, else the design."""
     times = np.concatenate([zone.time for zone in zones])
     edges = np.linspace(times.min() - 1, times.max(), min(ZONE_COLUMNS, max(zones[0].time.size * 2 // 3, 2)) + 1)
     changes = [zone.single if corrected else zone.stiffness / structure.member.stiffness - 1 for zone in zones]
@@ -64,8 +65,9 @@ def zones_figure(structure: Structure, zones: list[History], *, corrected: bool)
         "colorscale": strokes.SIGNED,
         "colorbar": strokes.colour_bar("%"),
     }
-    rows = axis("Zone (no.)", dtick=1, showgrid=False)
-    return figure([heatmap], TIME_AXIS | {"showgrid": False}, rows, height=110 + 16 * len(zones))
+    latest = [f"{row}" + f" ({last:+.0f}%)" * bool(np.isfinite(last)) for row, last in enumerate(cells[:, -1], 1)]
+    rows = axis("Zone (latest change)", tickvals=heatmap["y"], ticktext=latest, showgrid=False)
+    return figure([heatmap], TIME_AXIS | {"showgrid": False}, rows, height=90 + 18 * len(zones), margin={"l": 88})
 
 
 def fatigue_figure(fatigue: Fatigue) -> Figure:
@@ -83,4 +85,4 @@ def _over_time(time: Array, values: Array, name: str, colour: str, *, dash: str 
 def _medians(time: Array, values: Array, edges: Array) -> list[float]:
     known = np.isfinite(values)
     cells = np.split(values[known], np.searchsorted(time[known], edges[1:-1], "right"))
-    return [float(np.median(cell)) if cell.size else np.nan for cell in cells]
+    return [float(np.median(cell[-3:])) if cell.size else np.nan for cell in cells]

@@ -39,11 +39,18 @@ def spectra_figure(spectra: Sequence[SensorSpectrum]) -> Figure:
     units = [f"{unit_of(one.sensor.unit)}/√Hz" for one in spectra]
     alike = len(set(units)) == 1
     traces = [
-        line(one.frequency, one.density, one.sensor.id if alike else f"{one.sensor.id} ({unit})", colour, dash=dash)
+        line(
+            one.frequency,
+            one.density,
+            one.sensor.id if alike else f"{one.sensor.id} ({unit})",
+            colour,
+            dash=dash,
+            width=1,
+        )
         for one, unit, colour, dash in zip(spectra, units, cycle(COLOURS), cycle(DASHES))
     ]
     density = axis(f"Density ({units[0] if alike else 'unit as in the legend'})", type="log", dtick=1)
-    return figure(traces, axis("Frequency (Hz)"), density, height=300, showlegend=True)
+    return figure(traces, axis("Frequency (Hz)", type="log"), density, height=280)
 
 
 def course_figure(time: Array, values: Array, label: str, unit: str, *, measured: Channel | None = None) -> Figure:
@@ -72,4 +79,4 @@ def scores_figure(scores: Mapping[float, Score]) -> Figure:
         dots(time, [100 * one.error for one in scores.values()], "Forecast", strokes.BLUE, size=7),
         dots(time, [100 * one.zero_error for one in scores.values()], "Guessing rest", strokes.GREY, symbol="x"),
     ]
-    return figure(traces, TIME_AXIS, axis("Error (% of the vibration before)", rangemode="tozero"))
+    return figure(traces, TIME_AXIS, axis("Error (%)", rangemode="tozero"))

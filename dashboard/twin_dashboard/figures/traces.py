@@ -60,5 +60,5 @@ def colour_bar(unit: str) -> dict[str, object]:
     return {"title": {"text": unit}, "thickness": 10, "outlinewidth": 0, "ypad": 0}
 
 
-def figure(traces: list[Trace], x: dict[str, Any], y: dict[str, Any], *, height: int = 250, **layout: object) -> Figure:
+def figure(traces: list[Trace], x: dict[str, Any], y: dict[str, Any], *, height: int = 210, **layout: object) -> Figure:
     return {"data": traces, "layout": {"xaxis": x, "yaxis": y, "height": height, **layout}}

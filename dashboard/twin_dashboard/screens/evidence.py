@@ -15,13 +15,13 @@ def charts_of(structure: Structure, found: Identification) -> list[Chart]:
         title = plain["layout"].pop("title")["text"]
         for own in ("template", "legend", "margin"):
             del plain["layout"][own]
+        plain["layout"]["height"] -= 80  # which the title and the legend took
         if "annotations" in plain["layout"]:  # one panel for each mode
-            plain["layout"] |= {"legend": {"y": 1, "yref": "container", "yanchor": "top"}, "margin": {"t": 55}}
-            plain["layout"]["height"] -= 50
+            plain["layout"]["margin"] = {"t": 28}
             for heading, fitted, measured in zip(
                 plain["layout"]["annotations"], plain["data"][::2], plain["data"][1::2], strict=False
             ):
-                heading["font"] = {"size": 12}
+                heading["font"] = {"size": 11}
                 fitted["meta"] = measured["meta"] = heading["text"]
         charts.append(Chart(title, plain))
     return charts

@@ -124,7 +124,7 @@ def _forecast(structure: Structure) -> None:
         else:
             markup.notice("warn", f"Sensor {chosen} took no part in this forecast.")
         if scores := forecasts.scores(structure.id):
-            draw(Chart("Scores", scores_figure(scores), "lower is better"), structure.id)
+            draw(Chart("Scores", scores_figure(scores), "error as a share of the vibration before"), structure.id)
         markup.notes(forecast.notes)
 
     controls.refreshing(latest, every=controls.SLOWLY)
@@ -134,9 +134,10 @@ def _score(forecast: SensorForecast) -> list[Tile]:
     made = Tile("Made", wording.age(forecast.time[0]), "", [f"For the next {np.ptp(forecast.time):.2g} s"])
     if (score := forecast.score) is None:
         return [made, Tile("Error", "None", "", ["Its readings have not come"], Badge("idle", "Not scored"))]
+    missed = Badge("warn", "No better than rest") if score.error >= score.zero_error else None
     rivals = f"Guessing rest: {score.zero_error:.0%}. Without the network: {score.linear_error:.0%}"
     return [
         made,
-        Tile("Error", f"{score.error:.0%}", "of the vibration before", [rivals]),
+        Tile("Error", f"{score.error:.0%}", "of the vibration before", [rivals], missed),
         Tile("Within the band", f"{score.covered:.0%}", "of the readings", ["95% is expected unless a new load came"]),
     ]

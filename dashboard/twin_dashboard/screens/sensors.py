@@ -189,7 +189,7 @@ def _sight(mode: ModeSight) -> Badge:
 
 
 def _seen(seen: bool) -> Badge:
-    return Badge("idle", "Seen") if seen else Badge("bad", "Not seen")
+    return Badge("good", "Seen") if seen else Badge("bad", "Not seen")
 
 
 def _move(proposal: Proposal) -> tuple[str, str, str]:

@@ -56,13 +56,19 @@ def _headlines(structure: Structure) -> None:
 
 
 def _history(structure: Structure) -> None:
-    with st.container(horizontal=True):
+    with st.container(horizontal=True, vertical_alignment="center"):
         period = st.segmented_control("Period", PERIODS, default="Month", required=True, label_visibility="collapsed")
         span, health = PERIODS[period], source.health()
         every = partial(health.history, structure.id)
         name = f"{structure.id}-stiffness.csv"
         st.download_button(
-            "Download every result", lambda: _csv(structure, every()), name, "text/csv", on_click="ignore"
+            "Download every result",
+            lambda: _csv(structure, every()),
+            name,
+            "text/csv",
+            on_click="ignore",
+            type="tertiary",
+            icon=":material/download:",
         )
     controls.refreshing(lambda: _plots(structure, span, f"{structure.id} {period}"), every=2 * controls.SLOWLY)
 

@@ -4,6 +4,7 @@ import math
 from time import time
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from twin.health.gauges import result_for
 from twin.health.series import DAY
@@ -29,19 +30,21 @@ def show() -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
         choice = response.choose(structure)
         paused = controls.pause_switch(structure)
+        clock = st.empty()
     moment = None
     with st.container(), controls.explained():
         moment = controls.scrubber(structure) if paused else None
-    controls.refreshing(lambda: _response(structure, choice, moment), paused=paused)
+    controls.refreshing(lambda: _response(structure, choice, moment, clock), paused=paused)
     controls.refreshing(lambda: _history(structure), every=2 * controls.SLOWLY)
 
 
-def _response(structure: Structure, choice: response.Choice, held: float | None) -> None:
+def _response(structure: Structure, choice: response.Choice, held: float | None, clock: DeltaGenerator) -> None:
     try:
         snapshot = source.snapshot(structure.id, held or controls.newest_moment(structure))
     except NoAnswerError as error:
         markup.tiles([_stiffness(structure, held or math.inf)])
         markup.notice("warn", str(error))
+        clock.empty()
         draw(drawing(structure), structure.id)
         return
     peaks = [
@@ -51,9 +54,10 @@ def _response(structure: Structure, choice: response.Choice, held: float | None)
         for one in choice.quantities
     ]
     markup.tiles([_stiffness(structure, held or math.inf), *peaks])
-    clock = _clock(snapshot.time, held)
-    markup.states([clock])
-    name = "Now" if clock[1].tone == "good" else "At that time"
+    state, when = _clock(snapshot.time, held)
+    with clock:
+        markup.states([("Samples", state, when)])
+    name = "Now" if state.tone == "good" else "At that time"
     draw_in_pairs([drawing(structure), *choice.charts(snapshot.diagrams, lambda _: name)], structure.id)
     markup.notes([LEGEND, *snapshot.notes])
 
@@ -68,14 +72,14 @@ def _stiffness(structure: Structure, moment: float) -> Tile:
     )
 
 
-def _clock(shown: float, held: float | None) -> tuple[str, Badge, str]:
+def _clock(shown: float, held: float | None) -> tuple[Badge, str]:
     when = f"{wording.exact_time(shown)} UTC"
     if held is not None:
         gap = f", the nearest before {shown_time(held)}, when none were stored" if held - shown > 1 else ""
-        return "Samples", Badge("idle", "Paused"), when + gap
+        return Badge("idle", "Paused"), when + gap
     if time() - shown > LIVE:
-        return "Samples", Badge("warn", "Not live"), f"{when}, {wording.age(shown)}"
-    return "Samples", Badge("good", "Live"), when
+        return Badge("warn", "Not live"), f"{when}, {wording.age(shown)}"
+    return Badge("good", "Live"), when
 
 
 def _history(structure: Structure) -> None:

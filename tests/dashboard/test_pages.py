@@ -1,0 +1,289 @@
+"""Each page and action, in one tab of a real browser, on a site whose answers are known. Nothing feeds it."""
+
+import csv
+import io
+import zipfile
+from dataclasses import replace
+
+import numpy as np
+import psutil
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.browser import PHONE, Tab, twin_serving
+from tests.support.servers import free_port, wait_for
+from tests.support.shown_site import END, FORCE, LOADED, MARKUP, PER_KELVIN, RESULTS, build_site
+from tests.support.watched import EI, LENGTH, MASS, MODULUS, Inbox
+from twin.health.wording import shown_time
+from twin.live.requests import Requests
+from twin.live.window import iso_time, utc
+from twin.units import GRAVITY
+
+SELF_WEIGHT = MASS * GRAVITY * LENGTH**2 / 8
+DEFLECTION = FORCE * LENGTH**3 / (48 * EI)
+
+
+@pytest.fixture(scope="module")
+def span(tmp_path_factory):
+    return build_site(tmp_path_factory.mktemp("site"))
+
+
+@pytest.fixture(scope="module")
+def inbox():
+    with Inbox() as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def server(span, inbox):
+    port, log = free_port(), span.path.with_name("log")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TWIN_NOTIFICATIONS__URLS", inbox.url)
+        patch.setenv("no_proxy", "127.0.0.1")
+        with twin_serving("dashboard", span.path, "--port", port, port=port, log=log) as running:
+            yield running
+    assert "Traceback" not in log.read_text()
+
+
+@pytest.fixture(scope="module")
+def shared_tab(browser, server):
+    tab = Tab(browser, server.port)
+    tab.open()
+    yield tab
+    tab.close()
+
+
+@pytest.fixture
+def tab(shared_tab):
+    """On the Fleet page, so that every other starts afresh."""
+    shared_tab.go("Fleet")
+    yield shared_tab
+    assert shared_tab.errors == []
+    assert shared_tab.page.get_by_test_id("stMain").locator("img, strong, .katex, .stException").count() == 0
+    assert [url for url in shared_tab.requests if shared_tab.address not in url] == []
+
+
+def visit(tab, structure, page="Structure"):
+    tab.page.locator(f'.fleet a[data-id="{structure}"]').click()
+    expect(tab.page.locator(".heading")).to_contain_text("Structure ·")
+    if page != "Structure":
+        tab.go(page)
+
+
+def rows_of(content):
+    return list(csv.reader(io.StringIO(content.decode("utf-8-sig"))))
+
+
+def test_the_fleet_is_worst_first_and_old_data_is_never_green(tab):
+    rows = tab.page.locator(".fleet a")
+    expect(rows).to_have_count(3)
+    assert [row.get_attribute("data-id") for row in rows.all()] == ["span", "new", "floor"]
+    for text in (MARKUP, "Alarm", "Stale", "EI 1,998 MN·m²"):
+        expect(rows.first).to_contain_text(text)
+    expect(rows.nth(1)).to_contain_text("Sample never")
+    assert len(rows.first.locator("polyline").get_attribute("points").split()) > 2
+    assert (tab.number("Structures"), tab.number("With an alarm to answer")) == (3, 1)
+    tab.says("Ingest is not running")
+    tab.says("The scheduler is not running")
+    assert tab.page.locator(".good").count() == 0
+    tab.enter("Find", "library")
+    expect(rows).to_have_count(1)
+    tab.enter("Find", "")
+
+
+def test_a_standing_load_gives_the_closed_forms(tab):
+    visit(tab, "span")
+    tab.says("Not live")
+    expect(tab.page.locator("h1")).to_have_text(MARKUP)
+    expect(tab.tile("Identified EI")).to_contain_text("1,998 MN·m² ± 8.0")
+    expect(tab.tile("Identified EI")).to_contain_text("−0.10% against design")
+    assert tab.number("Deflection") == pytest.approx(1e3 * DEFLECTION, rel=0.03)
+    assert tab.number("Moment") == pytest.approx((SELF_WEIGHT + FORCE * LENGTH / 4) / 1e3, rel=0.05)
+    expect(tab.tile("Moment")).to_contain_text("Exceeded")
+    moment, shear = tab.traces("Moment"), tab.traces("Shear")
+    assert max(moment["Self-weight"]["y"]) == pytest.approx(SELF_WEIGHT / 1e3)
+    assert moment["Limit"]["y"] == [1500, 1500]
+    assert (np.array(moment["Envelope"]["y"]) >= moment["At that time"]["y"]).all()
+    assert shear["At that time"]["y"][3] == pytest.approx((MASS * GRAVITY * 9 + FORCE / 2) / 1e3, rel=0.05)
+    assert tab.traces("Elevation")["Displacement sensor"]["x"] == [3, 7, 10.5, 14, 17.5, 21]
+    assert tab.page.locator(".good").count() == 0
+    tab.switch("Self-weight")
+    expect(tab.chart("Moment")).to_contain_text("without self-weight")
+    expect(tab.chart("Moment").locator(".legend")).not_to_contain_text("Limit")
+    heading, *rows = rows_of(tab.download(tab.chart("Moment").get_by_text("CSV")))
+    assert heading == ["Series", "x (m)", "Moment (kN·m)"]
+    [quarter] = [float(value) for name, x, value in rows if (name, x) == ("At that time", "6")]
+    assert quarter == pytest.approx(FORCE / 2 * 6 / 1e3, rel=0.03)
+
+
+def test_pause_and_scrub(tab):
+    visit(tab, "span")
+    tab.switch("Pause")
+    clock = tab.page.locator('[data-subject="Samples"]')
+    expect(clock).to_contain_text("Paused")
+    tab.enter("Exact time (UTC)", iso_time(LOADED - 10))
+    expect(clock).to_contain_text(shown_time(LOADED - 10).replace(" UTC", ".000 UTC"))
+    expect(tab.tile("Moment")).not_to_contain_text("Exceeded")
+    assert tab.number("Moment") == pytest.approx(SELF_WEIGHT / 1e3, rel=0.03)
+    tab.press("+1 s")
+    expect(clock).to_contain_text(shown_time(LOADED - 9)[:19])
+    tab.page.get_by_role("slider").press("ArrowRight")
+    expect(clock).to_contain_text(shown_time(LOADED - 8)[:19])
+    tab.enter("Exact time (UTC)", iso_time(END - 2400))
+    expect(clock).to_contain_text("when none were stored")
+    tab.enter("Exact time (UTC)", "yesterday")
+    tab.says("'yesterday' is not a time")
+
+
+def test_a_plate_has_contour_maps(tab):
+    visit(tab, "floor")
+    assert tab.traces("Plan")["Displacement sensor"]["y"][0] == 1.3
+    tab.says("No tare, so not checked")
+    tab.choose("Map", "Self-weight")
+    expect(tab.chart("Moment My")).to_contain_text("self-weight alone")
+    _, *rows = rows_of(tab.download(tab.chart("Moment My").get_by_text("CSV")))
+    [centre] = [float(value) for _, x, y, value in rows if (x, y) == ("4", "3")]
+    m, n = np.meshgrid(np.arange(1, 200, 2), np.arange(1, 200, 2))  # Navier's series
+    terms = (
+        (-1) ** ((m + n) // 2 - 1) * ((n / 6) ** 2 + 0.2 * (m / 8) ** 2) / (m * n * ((m / 8) ** 2 + (n / 6) ** 2) ** 2)
+    )
+    assert centre == pytest.approx(16 * 500 * GRAVITY / np.pi**4 * terms.sum() / 1e3, rel=0.01)
+
+
+def test_an_empty_store_says_so_on_every_page(tab):
+    visit(tab, "new")
+    tab.says("No samples are stored yet")
+    expect(tab.tile("Identified EI")).to_contain_text("None")
+    for page, text in (
+        ("Stiffness", "No scheduled window"),
+        ("Sensors", "No data"),
+        ("Alarms", "No sample has arrived"),
+    ):
+        tab.go(page)
+        tab.says(text)
+        assert tab.page.locator(".good").count() == 0
+
+
+def test_the_history_is_corrected_and_in_utc(tab):
+    visit(tab, "span", "Stiffness")
+    traces = tab.traces("EI history")
+    assert np.ptp(traces["As identified"]["y"]) == pytest.approx(-16 * PER_KELVIN * EI / 1e6, rel=0.01)
+    assert np.ptp(traces["Corrected for temperature"]["y"]) < 2
+    assert traces["±2σ"]["y"][-1] == pytest.approx(1998 * 1.004)
+    assert max(tab.traces("Temperature")["Temperature"]["y"]) == pytest.approx(18)
+    assert tab.plot("Temperature").evaluate("plot => plot._fullLayout.xaxis.range[1]") in shown_time(END)
+    assert np.shape(tab.traces("Zones")["Change (%)"]["z"])[0] == 3
+    heading, *rows = rows_of(tab.download(tab.page.get_by_text("Download every result")))
+    assert (heading[1], len(rows), rows[-1][0]) == ("stiffness [N*m^2]", RESULTS + 1, iso_time(END))
+    tab.page.get_by_text("Day", exact=True).click()
+    expect(tab.chart("EI history")).to_contain_text("24 windows")
+
+
+def test_windows_a_request_and_a_new_baseline(tab, span):
+    visit(tab, "span", "Stiffness")
+    tab.part("Windows")
+    assert tab.number("EI of this window") == 1998
+    tab.switch("Not accepted")
+    expect(tab.page.locator(".notice.bad")).to_contain_text(MARKUP)
+    tab.press("Identify now")
+    tab.says("Waiting for the scheduler")
+    assert [request.structure for request in Requests(span.state).waiting()] == ["span"]
+    tab.part("Baseline")
+    tab.enter("Name", "**second**")
+    tab.enter("From (UTC)", iso_time(END - 3600))
+    tab.press("Set baseline")
+    tab.says("a baseline needs at least 10 results")
+    tab.enter("From (UTC)", iso_time(END - 100 * 3600))
+    tab.enter("To (UTC)", iso_time(END - 3600))
+    tab.press("Set baseline")
+    tab.says("**second** is now the baseline, learned from 99 results")
+    assert span.health.baseline("span").name == "**second**"
+
+
+def test_sensors_with_their_rates_gaps_and_rejects(tab):
+    visit(tab, "span", "Sensors")
+    expect(tab.page.get_by_role("row").filter(has_text="10.5 m")).to_contain_text("Silent")
+    expect(tab.page.get_by_role("row").filter(has_text="10.5 m")).to_contain_text("50 Hz")
+    assert np.mean(tab.traces("Traces")["s3 (m)"]["y"]) == pytest.approx(0.003 + 0.979 * DEFLECTION, rel=0.02)
+    assert tab.traces("Spectra")["s1"]["x"][-1] == pytest.approx(25, rel=0.01)
+    tab.part("Gaps and rejects")
+    tab.says(f"twin/{MARKUP}")
+    expect(tab.page.get_by_role("row").filter(has_text="twin/span/s1")).to_contain_text("JSON")
+    tab.says("59 min")
+    tab.part("Layout")
+    tab.says(f"{np.pi / 2 / LENGTH**2 * np.sqrt(EI / MASS):.4g} Hz")
+
+
+def test_an_alarm_is_shown_with_its_samples_and_acknowledged(tab, span, inbox):
+    visit(tab, "span", "Alarms")
+    tab.says("against a limit of")
+    assert max(tab.traces("The frozen event")["s3 (m)"]["y"]) > DEFLECTION
+    tab.press("Acknowledge")
+    tab.says("give a name")
+    tab.enter("Your name", "Inspector")
+    tab.enter("Note", MARKUP)
+    tab.press("Acknowledge")
+    expect(tab.page.locator('[data-subject="Answer"]')).to_contain_text(MARKUP)
+    assert {(one.acknowledged_by, one.note) for one in span.alarms if one.structural} == {("Inspector", MARKUP)}
+    tab.press("Send a test alarm")
+    tab.says("delivered")
+    assert inbox.messages[-1]["title"].startswith("Test alarm")
+
+
+def test_fatigue_and_the_report(tab):
+    visit(tab, "span", "Alarms")
+    tab.part("Fatigue")
+    static = FORCE * LENGTH / 4 / MODULUS / 1e6
+    assert 1.5 * static < tab.number("Largest range") < 2 * static  # a sudden load overshoots
+    tab.part("Report")
+    assert b"Envelopes" in tab.download(tab.page.get_by_text("Download the report"))
+    archive = zipfile.ZipFile(io.BytesIO(tab.download(tab.page.get_by_text("With its tables"))))
+    assert {"report.html", "fatigue.csv"} < set(archive.namelist())
+
+
+def test_zoom_survives_new_samples(tab, span):
+    visit(tab, "floor", "Sensors")
+    plot = tab.plot("Traces")
+    plot.scroll_into_view_if_needed()
+    box = plot.bounding_box()
+    tab.page.mouse.move(box["x"] + 700, box["y"] + 40)
+    tab.page.mouse.down()
+    tab.page.mouse.move(box["x"] + 900, box["y"] + 42, steps=3)
+    tab.page.mouse.up()
+    expect(tab.chart("Traces").get_by_text("Reset zoom")).to_be_visible()
+    read = "plot => [plot._fullLayout.xaxis.range, plot.data[0].x.at(-1)]"
+    zoomed, last = plot.evaluate(read)
+    samples = span.site.open_samples()
+    samples.write("floor", replace(samples.window("floor", utc(END - 2), utc(END)), origin=utc(END)))
+    wait_for(lambda: plot.evaluate(read)[1] > last)
+    assert plot.evaluate(read)[0] == zoomed
+    tab.press("Reset zoom")
+    assert plot.evaluate(read)[0][1] > zoomed[1]
+
+
+def test_a_load_case_is_predicted_and_only_then_is_torch_loaded(tab, server):
+    visit(tab, "span", "Predict")
+    tab.part("Live forecast")
+    tab.says("No forecast has been made yet")
+    tab.part("Load case")
+    for label, value in (("Force (kN)", FORCE / 1e3), ("x (m)", 99), ("Speed (m/s)", 0), ("Duration (s)", 10)):
+        tab.enter(label, f"{value:g}")
+    assert not any("libtorch" in part.path for part in psutil.Process(server.process.pid).memory_maps())
+    tab.press("Predict")
+    tab.says("is not on the member; give x from 0 to 24 m")
+    tab.enter("x (m)", 12)
+    tab.press("Predict")
+    overshoot = np.exp(-np.pi * 0.05 / np.sqrt(1 - 0.05**2))
+    assert tab.number("Deflection") == pytest.approx(1e3 * DEFLECTION * (1 + overshoot), rel=0.02)
+    expect(tab.tile("Moment")).to_contain_text("Exceeded")
+    tab.enter("The load case began at (UTC)", iso_time(LOADED))
+    traces = tab.traces("Predicted and measured")
+    assert np.mean(traces["Measured"]["y"][-50:]) == pytest.approx(traces["Predicted"]["y"][-1], rel=0.02)
+
+
+def test_a_link_opens_a_structure_on_a_phone(open_tab, server):
+    phone = open_tab(server.port, viewport=PHONE)
+    phone.open("structure?structure=floor")
+    expect(phone.page.locator("h1")).to_have_text("Library floor slab")
+    assert phone.plot("Deflection").bounding_box()["width"] > 300
+    assert phone.page.get_by_test_id("stMain").evaluate("main => main.scrollWidth") <= PHONE["width"]

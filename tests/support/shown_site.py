@@ -1,0 +1,54 @@
+"""A site with known answers for the dashboard: a beam in alarm, a plate, and a beam that has sent nothing."""
+
+import shutil
+import time
+
+import numpy as np
+
+from tests.support.ingest import BEAM, deliver
+from tests.support.watched import EI, Watched, identified
+from twin import examples
+from twin.health.series import HOUR, Series
+from twin.live.window import utc
+from twin.result import Identification
+from twin.simulator import PointLoad, Simulation
+
+MARKUP = "<img src=x onerror=alert(1)> **b** [a](b) ![c](d) :red[e] $f$"
+FORCE = 140e3  # N, at midspan from LOADED until END
+END = time.time() // HOUR * HOUR - HOUR
+LOADED = END - 30
+RESULTS = 240  # hourly, before the last
+PER_KELVIN = -0.001
+
+
+def build_site(folder):
+    span = Watched(folder, name=MARKUP)
+    shutil.copy(examples.FLOOR, folder)
+    sensor = '[[sensors]]\nid = "s1"\nmeasures = "displacement"\nunit = "mm"\nx = "12 m"'
+    (folder / "new.toml").write_text(f'id = "new"\n{BEAM}{sensor}')
+    span.path.write_text(span.path.read_text().replace('"span.toml"', '"floor.toml", "new.toml", "span.toml"'))
+    span.restart()
+    _commission(span)
+    _overload(span)
+    floor = Simulation(span.site.structure("floor"), origin=utc(END - 20))
+    span.site.open_samples().write("floor", floor.run(20).record)
+    deliver(span.site, (f"twin/{MARKUP}", b"1"), ("twin/span/s1", b"not JSON"))
+    return span
+
+
+def _commission(span):
+    ends = END - HOUR * np.arange(RESULTS, 0, -1)
+    temperature = 10 + 8 * np.sin(2 * np.pi * np.arange(RESULTS) / 24)
+    span.add_series(Series(ends, EI * (1 + PER_KELVIN * (temperature - 10)), temperature))
+    span.write(span.simulate(ends[-1] - 60, 60)[1])
+    span.health.set_baseline("span", "first")
+    span.monitor.judge()
+
+
+def _overload(span):
+    span.add_result(END - 1800, Identification(status="refused", reasons=[MARKUP]))
+    span.add_result(END, identified([0.999 * EI] * 3), 11.0)
+    span.write(span.simulate(END - 60, 60, PointLoad(force=FORCE, position=(12.0,), start=30))[1])
+    span.monitor.judge()
+    span.monitor.watch()
+    span.tally()
