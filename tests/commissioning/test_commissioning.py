@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 from tests.support.forces import ALONG, PINNED, beam, sensors, surface
 from twin.cli.response import commands
 from twin.commissioning.review import check_structure
+from twin.identification import identify
 from twin.simulator import Simulation
 from twin.structure import load_structure
 from twin_ingest.errors import InputError
@@ -82,9 +83,19 @@ def test_a_structure_without_sensors_gets_a_layout():
 def test_a_uniform_loss_is_as_detectable_as_the_frequencies_allow():
     review = check_structure(beam(damping_ratio=0.01))
     omega = 2 * np.pi * np.array([mode.frequency_hz for mode in review.modes])
-    assert review.detectable_loss == pytest.approx(3 * 2 / np.sqrt(omega.sum() * 600 / 0.01), rel=0.01)
+    assert 1 < review.detectable_loss / (3 * 2 / np.sqrt(omega.sum() * 600 / 0.01)) < 1.3
     restrained = beam(damping_ratio=0.01, supports=[PINNED[0], PINNED[1] | {"rotational_stiffness": "unknown"}])
     assert check_structure(restrained).detectable_loss > 1.1 * review.detectable_loss
+
+
+@pytest.mark.parametrize("measures", ["displacement", "acceleration"])
+def test_detectable_losses_are_near_those_that_an_identification_reports(measures):
+    structure = beam(sensors(measures, ALONG), zones=4)
+    review = check_structure(structure)
+    record = Simulation(structure, rate=round(review.least_rate_hz), gain_error=0.01, seed=1).run(600).record
+    zones = zip(review.zones, identify(structure, record).zones, strict=True)
+    ratios = [planned.detectable_loss / found.detectable_loss for planned, found in zones]
+    assert 0.7 < np.median(ratios) < 3
 
 
 def test_one_sensor_cannot_tell_a_zone_from_its_mirror_image():

@@ -118,6 +118,21 @@ def test_a_force_sensor_resolves_the_jump_in_shear():
     assert covered > 0.9
 
 
+def test_traffic_that_never_pauses_widens_the_band_of_an_estimated_zero():
+    run = simulate(beam(), [Ambient(), Traffic(every=1.5)])
+    found = estimate_forces(beam(), run.record, [7.9, 12])
+    assert compare(found, run, "moment")[1] > 0.9
+    assert any("seldom at rest" in note for note in found.notes)
+
+
+def test_accelerometers_follow_a_decay_from_its_first_sample():
+    structure = beam(sensors("acceleration", ALONG))
+    run = simulate(structure, [Decay()])
+    error, covered, _ = compare(estimate_forces(structure, run.record, [7.9, 12]), run, "moment")
+    assert error < 0.2
+    assert covered > 0.9
+
+
 def test_a_slow_static_test_gives_the_moment_under_its_load():
     structure, time = beam(sensors("displacement", (6, 12)) + sensors("force", (12,))), np.arange(100.0)
     load, noise = 50.0 * np.digitize(time, [10, 30]), 1e-3 * np.random.default_rng(0).standard_normal((3, 100))

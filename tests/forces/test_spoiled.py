@@ -61,6 +61,14 @@ def test_one_of_only_two_sensors_is_not_believed_once_it_reads_only_noise(measur
     assert any(note.startswith(f"Sensor {name}") for note in found.notes)
 
 
+def test_packets_that_each_sensor_loses_cost_little():
+    rng = np.random.default_rng(0)
+    record = altered(traffic().record, keeping(lambda time: np.repeat(rng.random(time.size // 20) > 0.03, 20)))
+    error, covered, _ = compare(estimate_forces(SPAN, record, AT), traffic(), "moment")
+    assert error < 0.055
+    assert covered > 0.95
+
+
 def test_findings_of_the_identification_are_applied():
     record = altered(traffic().record, lambda time, values: (time + 0.02, -2 * values), "d1")
     record = altered(record, lambda time, values: (time, NOISE), "d4")

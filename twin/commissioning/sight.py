@@ -18,8 +18,9 @@ BLIND = 0.2  # a zone is unseen if a loss of this share would not show
 # The record for which a detectable loss is stated.
 SECONDS = 600
 USUAL_DAMPING = 0.015
-SHAPE_ERROR = 0.003  # of a mode's largest reading
-GAIN_ERROR = 0.01
+SHAPE_ERROR = 0.002  # of a mode's largest reading
+GAIN_ERROR = 0.05
+EFFICIENCY = 0.65  # the share of the information in a mode's frequency that identification gets from a noisy record
 
 
 class Sight:
@@ -98,7 +99,8 @@ class Sight:
         information = np.diag(np.r_[np.full(parameters, 1e-2), np.full(len(sensors), GAIN_ERROR**-2), np.ones(modes)])
         for mode in np.flatnonzero(self.visibility(sensors) >= FAINT):
             slope, shape = self._frequency_slopes[mode], shapes[:, mode]
-            information[:parameters, :parameters] += np.outer(slope, slope) * self.omega[mode] * SECONDS / self._damping
+            sharpness = EFFICIENCY * self.omega[mode] * SECONDS / self._damping
+            information[:parameters, :parameters] += np.outer(slope, slope) * sharpness
             moved = rows @ self._shape_slopes[mode] / largest[:, [mode]]
             jacobian = np.hstack([moved, np.diag(shape), np.outer(shape, np.eye(modes)[mode])]) / SHAPE_ERROR
             information += jacobian.T @ jacobian

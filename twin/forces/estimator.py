@@ -1,13 +1,13 @@
 """From a record to fields with their bands, for one structure at one stiffness."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from twin.fields import ROWS_AT_ONCE, points_on
+from twin.fields import points_on
 from twin.forces import notes
 from twin.forces.bands import Bands
 from twin.forces.basis import basis_for
@@ -22,6 +22,7 @@ from twin_ingest.record import Array, Record
 from twin_models.mechanics import Modes
 
 CALIBRATION = 0.005  # the gain error that sensors share, which no record can show
+PIECE = 100_000  # times by points: so few stay in the processor's cache
 
 Tare = Mapping[str, float]  # each sensor's reading at rest by its id: in SI, positive down
 
@@ -61,7 +62,8 @@ class ForceEstimator:
 
     def tare(self, record: Record) -> dict[str, float]:
         """The level at rest of each sensor that sees static load and has no stated zero."""
-        return levels_at_rest(self._basis, sound_traces(self.structure, record, 1 / self._basis.first)[0])
+        traces, _ = sound_traces(self.structure, record, 1 / self._basis.first)
+        return {name: rest.level for name, rest in levels_at_rest(self._basis, traces).items()}
 
     def fields(
         self, record: Record, points: ArrayLike | None = None, *, tare: Tare | None = None, acceleration: bool = True
@@ -74,7 +76,7 @@ class ForceEstimator:
     ) -> Iterator[Forces]:
         """The same in consecutive pieces, each of bounded size."""
         places, readings = points_on(self.structure, points), self.readings(record, tare)
-        step = ROWS_AT_ONCE // len(places)
+        step = PIECE // len(places)
         for span in expand(self._basis, readings.traces, readings.bands, acceleration=acceleration):
             for start in range(0, span.time.size, step):
                 yield self._evaluate(span, slice(start, start + step), places, readings)
@@ -99,17 +101,18 @@ class ForceEstimator:
         if not moves or not (bands := Bands.for_traces(traces, self._basis.first)).covers:
             why = " ".join(faults + corrections) or "None measures motion at a rate that shows the first mode."
             raise NoAnswerError(f"{record.source}: no sensor shows how {self.structure.id} moves. {why}")
-        untared = [trace.sensor.id for trace in traces if trace.needs_tare and not trace.tared_by(stored)]
-        if untared:
-            levels = levels_at_rest(self._basis, traces)
-            traces = [
-                trace.shifted(level=levels[trace.sensor.id]) if trace.sensor.id in untared else trace
-                for trace in traces
-            ]
-        said = notes.on_stiffness(self.structure, self.identification) + notes.on_coverage(
-            bands.covers, self._basis.first
-        )
-        return Readings(traces, bands, bool(untared), (*said, *notes.on_zeros(untared), *faults, *corrections))
+        untared = {trace.sensor.id for trace in traces if trace.needs_tare and not trace.tared_by(stored)}
+        levels = levels_at_rest(self._basis, traces) if untared else {}
+        rests = {name: rest for name, rest in levels.items() if name in untared}
+        traces = [
+            replace(trace.shifted(level=rest.level), zero_doubt=rest.doubt)
+            if (rest := rests.get(trace.sensor.id))
+            else trace
+            for trace in traces
+        ]
+        said = notes.on_stiffness(self.structure, self.identification)
+        said += notes.on_coverage(bands.covers, self._basis.first) + notes.on_zeros(rests)
+        return Readings(traces, bands, bool(rests), (*said, *faults, *corrections))
 
     def _evaluate(self, span: Expansion, times: slice, points: Array, readings: Readings) -> Forces:
         shapes, permanent = self._basis.at(points)
@@ -121,7 +124,10 @@ class ForceEstimator:
         def std(name: str) -> Array:
             amplitudes, shape = sources[name]
             relative = np.hypot(CALIBRATION, self._relative_std_at(points) * (name in permanent))
-            return np.asarray(np.sqrt(amplitudes.variance(shape, times) + np.square(relative * values[name])))
+            variance = relative * values[name]  # worked in place, which halves the time on a large grid
+            variance *= variance
+            variance += amplitudes.variance(shape, times)
+            return np.asarray(np.sqrt(variance, out=variance))
 
         misfits = dict(zip((trace.sensor.id for trace in readings.traces), span.misfit, strict=True))
         return Forces(

@@ -35,8 +35,9 @@ class Amplitudes:
 
     def variance(self, shapes: Array, times: slice) -> Array:
         block = self.block[times]
-        variance = np.einsum("bsp,ps->bp", self.covariance[block[0] : block[-1] + 1] @ shapes.T, shapes)
-        return np.asarray(variance.clip(0)[block - block[0]])
+        covariance = self.covariance[block[0] : block[-1] + 1]
+        spread = (covariance.reshape(-1, shapes.shape[1]) @ shapes.T).reshape(len(covariance), *shapes.T.shape)
+        return np.asarray(np.einsum("bsp,sp->bp", spread, shapes.T.copy()).clip(0).take(block - block[0], axis=0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +79,9 @@ class _Span:
         # Where some sensor needs no integral, the weights already prefer it near an edge.
         unsure = np.exp(-self.signals.to_edge) * (0 not in self.orders)
         amplitudes, covariance = self._estimate(positions, np.ones(len(self.bands.covered)), unsure)
+        if self.signals.zero_doubt.any():
+            unseen = self.signals.zero_doubt @ self.weights.gain[:, 0]
+            covariance += unseen[:, :, None] * unseen[:, None]
         return self._at_times(amplitudes, covariance, self.bands.covered)
 
     def acceleration(self) -> Amplitudes:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from twin.forces.rest import Rest
 from twin.member import unknown_parameters
 from twin.result import Identification
 from twin.structure import Structure
@@ -28,10 +29,13 @@ def on_coverage(covers: Sequence[tuple[float, float]], first: float) -> tuple[st
     return (f"{said}{' only' if len(covers) > 1 else ''}, static load included.",)
 
 
-def on_zeros(untared: Sequence[str]) -> tuple[str, ...]:
-    if not untared:
+def on_zeros(rests: Mapping[str, Rest]) -> tuple[str, ...]:
+    if not rests:
         return ()
-    return (f"Values are a change from rest: with no zero stated, it was estimated for {', '.join(untared)}.",)
+    said = f"Values are a change from rest: with no zero stated, it was estimated for {', '.join(rests)}."
+    if any(rest.doubt for rest in rests.values()):
+        return said, "The member was seldom at rest, so its lightest load was taken for none. Better state the zeros."
+    return (said,)
 
 
 def on_span(misfits: Mapping[str, float], *, blind: bool) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 """Each sensor's level at rest: what it reads while the member is least deflected, with the vibration averaged out."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,9 +11,18 @@ from twin.screening import Mask
 from twin_ingest.record import Array, Channel
 
 PERIODS = 4  # of the first mode, in each average
+RESTLESS = 0.25  # the scatter of the levels at rest, over that of the readings, above which there was no rest
+LIGHTEST = (0.02, 0.2)  # the share of the time that then stands in for it, and the share that shows how firm it is
+STILL_LOADED = 3.0  # the load that may remain in the first, over what the second adds to it
 
 
-def levels_at_rest(basis: Basis, traces: Sequence[Trace]) -> dict[str, float]:
+@dataclass(frozen=True)
+class Rest:
+    level: float
+    doubt: float  # one deviation, with the sign of a reading under load; 0 where the member came to rest
+
+
+def levels_at_rest(basis: Basis, traces: Sequence[Trace]) -> dict[str, Rest]:
     """The level of each trace that needs a tare."""
     static = [trace for trace in traces if not trace.order]
     if not any(trace.needs_tare for trace in static):
@@ -24,9 +34,15 @@ def levels_at_rest(basis: Basis, traces: Sequence[Trace]) -> dict[str, float]:
     numbers = [np.floor(time / step) for time in clocks]
     starts = step * np.unique(np.concatenate([each[np.diff(each, prepend=-np.inf) > 0] for each in numbers]))
     levels = np.array([_averages(trace.channel, starts, window) for trace in static])
-    resting = _resting(_sag(basis, static, levels))
-    pairs = zip(static, levels, strict=True)
-    return {trace.sensor.id: _level(trace, level[resting]) for trace, level in pairs if trace.needs_tare}
+    resting = nearly = _resting(sag := _sag(basis, static, levels))
+    if _restless(static, levels[:, resting]):
+        resting, nearly = (sag <= limit for limit in np.nanquantile(sag, LIGHTEST))
+    found = {}
+    for trace, level in zip(static, levels, strict=True):
+        if trace.needs_tare:
+            rest = _level(trace, level[resting])
+            found[trace.sensor.id] = Rest(rest, STILL_LOADED * (_level(trace, level[nearly]) - rest))
+    return found
 
 
 def _averages(channel: Channel, starts: Array, window: Array) -> Array:
@@ -45,6 +61,16 @@ def _resting(sag: Array) -> Mask:
     tolerance = max(5 * np.nanquantile(change, 0.2), 0.01 * (np.nanmax(sag) - np.nanmin(sag)))
     steady = change <= tolerance
     return np.asarray(steady & (sag <= sag[steady].min() + 2 * tolerance))
+
+
+def _restless(traces: Sequence[Trace], resting: Array) -> bool:
+    """Whether load came and went even in the quietest stretches, as it does under dense traffic."""
+    shares = [
+        level[np.isfinite(level)].std() / trace.channel.values.std()
+        for trace, level in zip(traces, resting, strict=True)
+        if trace.sensor.senses_motion and np.isfinite(level).any()
+    ]
+    return bool(shares and np.median(shares) > RESTLESS)
 
 
 def _sag(basis: Basis, traces: Sequence[Trace], levels: Array) -> Array:

@@ -7,12 +7,14 @@ import numpy as np
 from scipy import fft
 
 from twin.forces.bands import Bands
+from twin.forces.bridging import bridged
 from twin.forces.clock import distance, on_grid
 from twin.forces.traces import Trace
 from twin.screening import Mask
 from twin_ingest.record import Array
 
 MEDIAN_SQUARE = 0.455  # of a standard normal variable
+END_PERIODS = 3  # of the first mode, over which a velocity averages out
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -22,18 +24,21 @@ class Signals:
     grid: Array  # seconds; the blocks run on a little beyond it
     block: int  # samples
     scale: Array  # (trace,)
-    spectra: Array  # (band, trace, frequency), of the positions
+    spectra: Array  # (trace, frequency), of the positions
+    kinks: Array  # (trace, frequency): what the velocities at the ends add to an accelerometer's positions
+    filters: Array  # (band, trace, frequency)
     omega: Array  # (frequency,)
     noise: Array  # (band, trace): the variance that a sensor's white noise leaves in a band
     share: Array  # (band,): of all frequencies
     present: Mask  # (block, band, trace)
     doubt: Array  # (block, trace): the share of its power that a gap nearby may have spoiled
+    zero_doubt: Array  # (trace,)
     to_edge: Array  # (time,): periods of the first mode to the nearest end, or gap in all traces
 
     def positions(self, derivative: int = 0) -> Array:
         """Positions, or their second derivative: (block, band, trace, sample)."""
-        spectra = self.spectra * -(self.omega**2) if derivative else self.spectra
-        series = fft.idct(spectra, norm="ortho")[..., : len(self.present) * self.block]
+        spectra = self.filters * (self.spectra * -(self.omega**2) if derivative else self.spectra + self.kinks)
+        series = fft.idct(spectra, norm="ortho", overwrite_x=True)[..., : len(self.present) * self.block]
         return np.moveaxis(series.reshape(*series.shape[:2], -1, self.block), 2, 0)
 
 
@@ -41,8 +46,14 @@ def split(traces: Sequence[Trace], bands: Bands, grid: Array, *, block: int, fir
     """`first` is the frequency of the first mode."""
     rate, orders = 2 * bands.edges[-1], np.array([trace.order for trace in traces])
     values, missing = map(np.array, zip(*(on_grid(trace, grid) for trace in traces), strict=True))
+    moving = np.array([trace.sensor.senses_motion for trace in traces])
+    silent, direct = np.asarray(missing[moving].all(axis=0)), moving & (orders == 0)
+    own = missing & ~silent  # a gap that all share leaves them consistent
+    unexplained = own.astype(float)
+    values[direct], unexplained[direct] = bridged(values[direct], own[direct])
     size = fft.next_fast_len(grid.size + 2 * block, real=True)
-    padded = np.pad(values, ((0, 0), (0, size - grid.size)), "symmetric")
+    padding = ((0, 0), (0, size - grid.size))
+    padded = np.pad(values, padding, "symmetric")
     omega = np.pi * rate * np.arange(size) / size
     spectra = fft.dct(padded, norm="ortho")
     floor = np.array([_noise(trace, values[n], spectra[n], rate) for n, trace in enumerate(traces)])
@@ -51,24 +62,28 @@ def split(traces: Sequence[Trace], bands: Bands, grid: Array, *, block: int, fir
     integral = np.where(orders[:, None], 1 / omega.clip(first / 2) ** orders[:, None], 1.0)
     spectra[orders == 1] *= _trapezoid_loss(omega / rate)
     spectra[orders == 2] *= -integral[orders == 2]
+    kinks, blows = np.zeros_like(spectra), _end_blows(values[orders == 2], round(END_PERIODS * rate / first))
+    kinks[orders == 2] = fft.dct(np.pad(blows, padding, "symmetric"), norm="ortho") * -integral[orders == 2]
 
     masks = bands.masks(omega / (2 * np.pi))
     noise = masks**2 @ (integral**2).T / size * floor
     scale = np.sqrt(((masks**2 @ (spectra**2).T / size + noise) * bands.sees).sum(axis=0))
     scale[scale == 0] = 1.0
-    silent = np.asarray(missing[[trace.sensor.senses_motion for trace in traces]].all(axis=0))
     to_edge = distance(grid, np.r_[grid[0], grid[silent], grid[-1]]) * first
-    lost, doubt = _gaps(traces, missing, silent, grid * first, to_edge, block)
+    lost = by_block(own, block) > 0.5 * by_block(~silent, block)[:, None]
     return Signals(
         grid=grid,
         block=block,
         scale=scale,
-        spectra=masks[:, None] * (bands.sees / scale)[..., None] * spectra,
+        spectra=spectra,
+        kinks=kinks,
+        filters=masks[:, None] * (bands.sees / scale)[..., None],
         omega=omega,
         noise=noise / scale**2 + 1e-16,
         share=masks.mean(axis=1).clip(1 / size),
         present=bands.sees & ~lost[:, None],
-        doubt=doubt,
+        doubt=with_neighbours(by_block(_doubt(orders, unexplained, grid * first, to_edge), block)),
+        zero_doubt=np.array([trace.zero_doubt for trace in traces]) / scale,
         to_edge=to_edge,
     )
 
@@ -94,21 +109,26 @@ def _noise(trace: Trace, values: Array, spectrum: Array, rate: float) -> float:
     return float(min([estimate for estimate in estimates if estimate > 0], default=0.0) / MEDIAN_SQUARE)
 
 
+def _end_blows(accelerations: Array, samples: int) -> Array:
+    """A cosine series starts and ends at rest. These blows at either end give it the velocities that it has there."""
+    window = np.hanning(min(samples, accelerations.shape[1]) + 2)[1:-1]
+    blows = np.zeros_like(accelerations)
+    for end, inward in ((0, accelerations), (-1, accelerations[:, ::-1])):
+        blows[:, end] -= np.cumsum(inward[:, : window.size], axis=1) @ window / window.sum()
+    return blows
+
+
 def _trapezoid_loss(phase_step: Array) -> Array:
     """The factor that makes the trapezoid rule exact, up to 0.45 of the rate."""
     half = (phase_step / 2).clip(1e-9, 0.45 * np.pi)
     return np.asarray(np.tan(half) / half)
 
 
-def _gaps(
-    traces: Sequence[Trace], missing: Mask, silent: Mask, periods: Array, to_edge: Array, block: int
-) -> tuple[Mask, Array]:
-    """Whether each trace is lost in each block, and the doubt on it. A gap that all share leaves them consistent."""
-    own, mixed = missing & ~silent, len({trace.order for trace in traces}) > 1
-    doubt = np.where(own, 4.0, 0.0)
-    for n, trace in enumerate(traces):
-        if trace.order and (mixed or own[n].any()):  # an integral is wrong for about a period around a gap
-            near = np.minimum(distance(periods, periods[own[n]]), to_edge if mixed else np.inf)
+def _doubt(orders: Array, unexplained: Array, periods: Array, to_edge: Array) -> Array:
+    """The share of each trace's power that gaps may have spoiled: (trace, time)."""
+    doubt, mixed = 4 * unexplained, np.ptp(orders) > 0
+    for n in np.flatnonzero(orders):
+        if mixed or unexplained[n].any():  # an integral is wrong for about a period around a gap
+            near = np.minimum(distance(periods, periods[unexplained[n] > 0]), to_edge if mixed else np.inf)
             doubt[n] = np.exp(-2 * near)
-    heard = by_block(~silent, block)[:, None]
-    return by_block(own, block) > 0.5 * heard, with_neighbours(by_block(doubt, block))
+    return doubt

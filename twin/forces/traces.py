@@ -22,6 +22,7 @@ class Trace:
     channel: Channel  # in SI, positive down
     rate: float
     delay: float = 0.0  # already taken from its times
+    zero_doubt: float = 0.0  # the error of a zero that was estimated under load, which all traces share
 
     @property
     def order(self) -> int:

@@ -19,8 +19,10 @@ RESONANCE = 25.0  # a mode's first power in its own band, over what the load alo
 LOUDEST = 100.0  # its greatest power, over that; or a mode that the sensors hardly see could explain anything
 UNSEEN = 0.1  # its least power, as a share of what the readings could just detect
 LEAK = 1e-3  # the share of its power that the edge of a record spreads into other bands
+GAP_LEAK = 0.05  # the same for what a gap spoils, in a sensor that sees the lowest band
 MISFIT = (3e-4, 1.5e-3, 10.0)  # least, first and greatest rms misfit of a sensor, as a share of its signal
 QUIETEST = 0.02  # of the noise read off a sensor's spectrum, which broadband motion inflates
+FAINTEST = 0.3  # of the noise: the first guess at motion in a band that shows none
 DEAF = (10, 300)  # in units of its noise: the most power that a dead sensor shows, and the least that it should
 INERTIA = 1e-3  # keeps a source that the sensors cannot see at its first value
 ABSENT = 1e30  # the noise of a sensor that takes no part
@@ -79,7 +81,7 @@ class _Motion:
     def __init__(self, signals: Signals, power: Array, rows: Array, bands: Bands, hertz: Array) -> None:
         self._flexibility, ringing = _spectra(bands, hertz, rows.shape[1])
         sensitivity = (self._flexibility * (1 + ringing)) @ rows.T**2
-        self._load = _typical_load(power + signals.noise, sensitivity, signals)
+        self._load = _typical_load(np.maximum(power - signals.noise, FAINTEST * signals.noise), sensitivity, signals)
         self.typical_power = self._load * sensitivity
         self._first, self._most = (self._load * self._flexibility * each for each in (ringing, LOUDEST * RESONANCE))
         for trace in np.flatnonzero(np.count_nonzero(rows, axis=1) == 1):  # a force sensor reads one shape alone
@@ -107,7 +109,8 @@ class _Errors:
 
     def __init__(self, signals: Signals, signal: Array) -> None:
         self._signal, self._white = signal, signals.noise
-        self._of_gaps = np.where(signals.present, signals.doubt[:, None] * signal, ABSENT)
+        spoiled = signal + GAP_LEAK * signal.sum(axis=1, keepdims=True) * signals.present[:, :1]
+        self._of_gaps = np.where(signals.present, signals.doubt[:, None] * spoiled, ABSENT)
         self._loudness = np.ones_like(signal[:, :1])
         self._drift = signals.noise * (np.arange(len(signals.noise)) == 0)[:, None]
         self.misfit = np.full(signal.shape[2], MISFIT[1] ** 2)
