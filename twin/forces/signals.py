@@ -7,8 +7,7 @@ import numpy as np
 from scipy import fft
 
 from twin.forces.bands import Bands
-from twin.forces.bridging import bridged
-from twin.forces.clock import distance, on_grid
+from twin.forces.gaps import fill
 from twin.forces.traces import Trace
 from twin.screening import Mask
 from twin_ingest.record import Array
@@ -45,32 +44,22 @@ class Signals:
 def split(traces: Sequence[Trace], bands: Bands, grid: Array, *, block: int, first: float) -> Signals:
     """`first` is the frequency of the first mode."""
     rate, orders = 2 * bands.edges[-1], np.array([trace.order for trace in traces])
-    values, missing = map(np.array, zip(*(on_grid(trace, grid) for trace in traces), strict=True))
-    moving = np.array([trace.sensor.senses_motion for trace in traces])
-    silent, direct = np.asarray(missing[moving].all(axis=0)), moving & (orders == 0)
-    own = missing & ~silent  # a gap that all share leaves them consistent
-    unexplained = own.astype(float)
-    values[direct], unexplained[direct] = bridged(values[direct], own[direct])
+    filled = fill(traces, grid, first)
     size = fft.next_fast_len(grid.size + 2 * block, real=True)
-    padding = ((0, 0), (0, size - grid.size))
-    padded = np.pad(values, padding, "symmetric")
     omega = np.pi * rate * np.arange(size) / size
-    spectra = fft.dct(padded, norm="ortho")
-    floor = np.array([_noise(trace, values[n], spectra[n], rate) for n, trace in enumerate(traces)])
-    # The integral of a cosine series is a sine series, which must be expanded again.
-    spectra[orders == 1] = fft.dct((np.cumsum(padded[orders == 1], 1) - padded[orders == 1] / 2) / rate, norm="ortho")
+    spectra = _cosines(filled.values, size)
+    floor = np.array([_noise(trace, filled.values[n], spectra[n], rate) for n, trace in enumerate(traces)])
     integral = np.where(orders[:, None], 1 / omega.clip(first / 2) ** orders[:, None], 1.0)
-    spectra[orders == 1] *= _trapezoid_loss(omega / rate)
+    spectra[orders == 1] = _integrated(filled.values[orders == 1], size) / rate
     spectra[orders == 2] *= -integral[orders == 2]
-    kinks, blows = np.zeros_like(spectra), _end_blows(values[orders == 2], round(END_PERIODS * rate / first))
-    kinks[orders == 2] = fft.dct(np.pad(blows, padding, "symmetric"), norm="ortho") * -integral[orders == 2]
+    kinks, blows = np.zeros_like(spectra), _end_blows(filled.values[orders == 2], round(END_PERIODS * rate / first))
+    kinks[orders == 2] = _cosines(blows, size) * -integral[orders == 2]
 
     masks = bands.masks(omega / (2 * np.pi))
     noise = masks**2 @ (integral**2).T / size * floor
     scale = np.sqrt(((masks**2 @ (spectra**2).T / size + noise) * bands.sees).sum(axis=0))
     scale[scale == 0] = 1.0
-    to_edge = distance(grid, np.r_[grid[0], grid[silent], grid[-1]]) * first
-    lost = by_block(own, block) > 0.5 * by_block(~silent, block)[:, None]
+    lost = by_block(filled.missing, block) > 0.5 * by_block(~filled.silent, block)[:, None]
     return Signals(
         grid=grid,
         block=block,
@@ -82,9 +71,9 @@ def split(traces: Sequence[Trace], bands: Bands, grid: Array, *, block: int, fir
         noise=noise / scale**2 + 1e-16,
         share=masks.mean(axis=1).clip(1 / size),
         present=bands.sees & ~lost[:, None],
-        doubt=with_neighbours(by_block(_doubt(orders, unexplained, grid * first, to_edge), block)),
+        doubt=with_neighbours(by_block(filled.doubt, block)),
         zero_doubt=np.array([trace.zero_doubt for trace in traces]) / scale,
-        to_edge=to_edge,
+        to_edge=filled.to_edge,
     )
 
 
@@ -109,6 +98,20 @@ def _noise(trace: Trace, values: Array, spectrum: Array, rate: float) -> float:
     return float(min([estimate for estimate in estimates if estimate > 0], default=0.0) / MEDIAN_SQUARE)
 
 
+def _mirrored(values: Array, size: int) -> Array:
+    return np.pad(values, ((0, 0), (0, size - values.shape[1])), "symmetric")
+
+
+def _cosines(values: Array, size: int) -> Array:
+    return np.asarray(fft.dct(_mirrored(values, size), norm="ortho"))
+
+
+def _integrated(velocities: Array, size: int) -> Array:
+    """The cosines of their integral over the samples: by the trapezoid rule, made exact up to 0.45 of the rate."""
+    padded, half_step = _mirrored(velocities, size), (np.pi / 2 * np.arange(size) / size).clip(1e-9, 0.45 * np.pi)
+    return np.asarray(_cosines(np.cumsum(padded, 1) - padded / 2, size) * np.tan(half_step) / half_step)
+
+
 def _end_blows(accelerations: Array, samples: int) -> Array:
     """A cosine series starts and ends at rest. These blows at either end give it the velocities that it has there."""
     window = np.hanning(min(samples, accelerations.shape[1]) + 2)[1:-1]
@@ -116,19 +119,3 @@ def _end_blows(accelerations: Array, samples: int) -> Array:
     for end, inward in ((0, accelerations), (-1, accelerations[:, ::-1])):
         blows[:, end] -= np.cumsum(inward[:, : window.size], axis=1) @ window / window.sum()
     return blows
-
-
-def _trapezoid_loss(phase_step: Array) -> Array:
-    """The factor that makes the trapezoid rule exact, up to 0.45 of the rate."""
-    half = (phase_step / 2).clip(1e-9, 0.45 * np.pi)
-    return np.asarray(np.tan(half) / half)
-
-
-def _doubt(orders: Array, unexplained: Array, periods: Array, to_edge: Array) -> Array:
-    """The share of each trace's power that gaps may have spoiled: (trace, time)."""
-    doubt, mixed = 4 * unexplained, np.ptp(orders) > 0
-    for n in np.flatnonzero(orders):
-        if mixed or unexplained[n].any():  # an integral is wrong for about a period around a gap
-            near = np.minimum(distance(periods, periods[unexplained[n] > 0]), to_edge if mixed else np.inf)
-            doubt[n] = np.exp(-2 * near)
-    return doubt

@@ -1,7 +1,12 @@
 """Across a gap, the filters are fed what the neighbours of a sensor imply, and the weights learn how sure that is."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import numpy as np
 
+from twin.forces.clock import distance, on_grid
+from twin.forces.traces import Trace
 from twin.screening import Mask
 from twin_ingest.record import Array
 
@@ -10,7 +15,38 @@ LEAST_PRESENT = 0.8  # of the time, for a neighbour
 FEWEST_SHARED = 100  # samples from which to learn how neighbours move together
 
 
-def bridged(values: Array, missing: Mask) -> tuple[Array, Array]:
+@dataclass(frozen=True, eq=False)
+class Filled:
+    values: Array  # (trace, time)
+    silent: Mask  # (time,): a gap in all sensors of motion, which leaves them consistent
+    missing: Mask  # (trace, time): any other gap
+    doubt: Array  # (trace, time): the share of its power that gaps may have spoiled
+    to_edge: Array  # (time,): periods of the first mode to the nearest end or silence
+
+
+def fill(traces: Sequence[Trace], grid: Array, first: float) -> Filled:
+    """The traces on an even `grid`. `first` is the frequency of the first mode."""
+    values, missing = map(np.array, zip(*(on_grid(trace, grid) for trace in traces), strict=True))
+    orders = np.array([trace.order for trace in traces])
+    moving = np.array([trace.sensor.senses_motion for trace in traces])
+    silent, direct = np.asarray(missing[moving].all(axis=0)), moving & (orders == 0)
+    missing &= ~silent
+    unexplained = missing.astype(float)
+    values[direct], unexplained[direct] = _bridged(values[direct], missing[direct])
+    to_edge = distance(grid, np.r_[grid[0], grid[silent], grid[-1]]) * first
+    return Filled(values, silent, missing, _doubt(orders, unexplained, grid * first, to_edge), to_edge)
+
+
+def _doubt(orders: Array, unexplained: Array, periods: Array, to_edge: Array) -> Array:
+    doubt, mixed = 4 * unexplained, np.ptp(orders) > 0
+    for n in np.flatnonzero(orders):
+        if mixed or unexplained[n].any():  # an integral is wrong for about a period around a gap
+            near = np.minimum(distance(periods, periods[unexplained[n] > 0]), to_edge if mixed else np.inf)
+            doubt[n] = np.exp(-2 * near)
+    return doubt
+
+
+def _bridged(values: Array, missing: Mask) -> tuple[Array, Array]:
     """The `values`, (trace, time), whose gaps are straight lines, with each line bent as its neighbours bend.
 
     Also the share of a trace's power that this leaves unexplained at each time: 0 at a sample, and up to 1 in a gap.
