@@ -17,6 +17,7 @@ def test_json_has_each_problems_error_and_time_beside_the_papers():
     assert [row["problem"] for row in rows] == ["beam", "beam-inverse"]
     assert all(row["error"] < 1e-8 and row["seconds"] > 0 for row in rows)
     assert rows[0]["beside"][1]["method"] == "paper"
+    assert (rows[0]["beside"][2]["method"], rows[0]["beside"][2]["error"]) == ("untrained start", 1)
 
 
 def test_an_unknown_problem_names_the_known_ones():

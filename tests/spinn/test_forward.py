@@ -16,6 +16,7 @@ from twin_models.spinn.benchmarks.scoring import errors
 from twin_models.spinn.problem import on_grid
 
 PINNED = euler_bernoulli(length=1.0, stiffness=[1.0], mass=1.0, supports=[Support(0.0), Support(1.0)])
+PART, SIX = np.linspace(0, 0.3, 21), np.linspace(0, 1, 6)
 
 
 def misfit(solution, quantity, exact):
@@ -117,6 +118,24 @@ def test_trained_hidden_layers_resolve_a_load_patch_where_sines_stall():
     assert errors(case, trained)["shear"] < min(1e-3, errors(case, sines)["shear"] / 5)
 
 
+@pytest.mark.parametrize(
+    "load", [lambda x, t: 1e4 * (abs(x - 0.4142) < 5e-4), lambda x, t: 1e4 * (abs(t - 0.3142) < 1e-4) * sin(pi * x)]
+)
+def test_a_narrow_load_between_the_points_is_not_overlooked(load):
+    problem = Problem(member=PINNED, duration=0.5, initial={"u": lambda x: sin(pi * x)}, load=load)
+    assert solve(problem, Settings(rank=1, hidden="off")).status is Status.STALLED
+
+
+def test_a_tighter_tolerance_keeps_a_faint_mode_that_carries_shear():
+    def wave(n, x, t):
+        return cos(n * pi * x) * cos((n * pi) ** 2 * t) * (n * pi) ** 3
+
+    problem = Problem(member=PINNED, duration=0.1, initial={"u": lambda x: sin(pi * x) + 3e-5 * sin(9 * pi * x)})
+    solution = solve(problem, Settings(tolerance=1e-5))
+    assert solution.converged
+    assert misfit(solution, "shear", lambda x, t: wave(1, x, t) + 3e-5 * wave(9, x, t)) < 1e-5
+
+
 def test_a_rank_that_is_too_low_is_not_success():
     problem = Problem(member=PINNED, duration=0.5, initial={"u": lambda x: sin(pi * x) + 0.05 * sin(2 * pi * x)})
     assert solve(problem, Settings(rank=1, hidden="off")).status is Status.STALLED
@@ -138,7 +157,15 @@ def test_a_collapse_to_zero_is_not_success():
         ({"initial": {"theta": sin}}, "no field 'theta'"),
         ({"initial": {"u": lambda x: x * np.nan}}, "not finite"),
         ({"initial": {"u": Samples([np.linspace(0, 2, 5)], np.ones(5))}}, "between 0 and"),
+        ({"initial": {"u": Samples([PART], sin(pi * PART))}}, "cover the whole member"),
+        ({"initial": {"u": Samples([SIX], sin(2 * pi * SIX))}, "duration": 0.1}, "four to each wave"),
+        ({"initial": {"u": np.ones(5)}}, "must be a function"),
+        ({"initial": sin}, "by field"),
+        ({"load": 3.0}, "must be a function"),
         ({"member": PINNED.with_parameters({"stiffness": (1.0, 2.0)})}, "uniform"),
+        ({"member": PINNED.with_parameters({"stiffness": (0.0,)})}, "stiffness must be finite and positive"),
+        ({"member": PINNED.with_parameters({"foundation": (-1.0,)})}, "foundation must be finite and zero or more"),
+        ({"member": replace(PINNED, size=(0.5,))}, "at its ends"),
     ],
 )
 def test_an_ill_stated_problem_is_refused(changes, message):

@@ -7,7 +7,7 @@ import pytest
 from numpy import cos, pi, sin
 
 from twin_models.mechanics import Support, euler_bernoulli, kirchhoff_love
-from twin_models.mechanics.expressions import T, u
+from twin_models.mechanics.expressions import T, Y, u
 from twin_models.spinn import Inverse, Problem, Readings, Settings, Status, solve, solve_many
 from twin_models.spinn.benchmarks.cases import CASES
 from twin_models.spinn.benchmarks.references import clamped_plate_modes
@@ -97,6 +97,20 @@ def test_noise_that_was_not_stated_is_not_success():
     assert solve(task, Settings(hidden="off")).status is Status.STALLED
 
 
+def test_readings_too_sparse_to_count_periods_are_refused():
+    (task,) = released([1], unknowns=("stiffness",))
+    (dense,) = task.readings
+    sparse = replace(dense, time=dense.time[::99], values=dense.values[:, ::99])
+    with pytest.raises(ValueError, match="too sparse"):
+        solve(replace(task, readings=[sparse]))
+
+
+def test_readings_may_be_plain_lists():
+    (task,) = released([1], unknowns=("stiffness",))
+    lists = Readings(positions=PLACES.tolist(), time=TIME.tolist(), values=task.readings[0].values.tolist())
+    assert solve(replace(task, readings=[lists])).parameters["stiffness"] == pytest.approx(TRUTH["stiffness"])
+
+
 def test_ill_stated_readings_are_refused():
     (task,) = released([1])
     with pytest.raises(ValueError, match="no parameter 'tension'"):
@@ -105,5 +119,9 @@ def test_ill_stated_readings_are_refused():
         replace(task, readings=[])
     with pytest.raises(ValueError, match="between 0 and"):
         replace(task, readings=[replace(task.readings[0], time=2 * TIME)])
+    with pytest.raises(ValueError, match="list of different names"):
+        replace(task, unknowns=["stiffness"] * 2)
+    with pytest.raises(ValueError, match="lacks a field, parameter or axis"):
+        replace(task, readings=[replace(task.readings[0], reads=u.d(Y))])
     with pytest.raises(ValueError, match="shape"):
         replace(task.readings[0], values=np.zeros(3))

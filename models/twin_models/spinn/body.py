@@ -23,10 +23,12 @@ class Body:
     def derivatives(self, points: Tensor, order: int) -> Tensor:
         """The features and their derivatives up to `order`: (order + 1, ..., point, width)."""
         angle = points[..., None] * self.frequencies + self.phases
-        sines = [self.frequencies**k / math.factorial(k) * torch.sin(angle + k * math.pi / 2) for k in range(order + 1)]
-        first, second, *gates = self.weights.unbind(-3)
-        hidden = gated(sines, _layer(sines, first), _layer(sines, second), [(weight, 0.0) for weight in gates])
-        return torch.stack([math.factorial(k) * (sines[k] + self.gain * hidden[k]) for k in range(order + 1)])
+        jet = [self.frequencies**k / math.factorial(k) * torch.sin(angle + k * math.pi / 2) for k in range(order + 1)]
+        if self.gain.any():
+            first, second, *gates = self.weights.unbind(-3)
+            hidden = gated(jet, _layer(jet, first), _layer(jet, second), [(weight, 0.0) for weight in gates])
+            jet = [sine + self.gain * unit for sine, unit in zip(jet, hidden, strict=True)]
+        return torch.stack([math.factorial(k) * coefficient for k, coefficient in enumerate(jet)])
 
 
 def draw_body(band: float, *, seed: int = 0, gates: int = 1, gain: float = 1e-3, device: torch.device) -> Body:

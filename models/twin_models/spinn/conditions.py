@@ -15,9 +15,9 @@ from twin_models.mechanics.expressions import Expression, T, field
 from twin_models.mechanics.member import Array
 from twin_models.spinn.problem import Profile, Readings, Samples, on_grid
 from twin_models.spinn.quadrature import Rule
-from twin_models.spinn.scales import Scaled
+from twin_models.spinn.scales import BOTH_ENDS, END, START, Ends, Scaled
 
-ENDS = (Rule(np.zeros(1), np.ones(1)), Rule(np.ones(1), np.ones(1)))
+ENDS = {ends: Rule(np.array(ends), np.full(len(ends), 1 / len(ends))) for ends in (START, END, BOTH_ENDS)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,15 +114,15 @@ class Batch:
             moves=name,
         )
 
-    def _edge(self, place: Sequence[float | None], edge: Expression, rules: Sequence[Rule], weight: float) -> Condition:
-        rules = [rule if at is None else ENDS[at > 0] for at, rule in zip([*place, None], rules, strict=True)]
+    def _edge(self, place: Sequence[Ends], edge: Expression, rules: Sequence[Rule], weight: float) -> Condition:
+        rules = [ENDS.get(ends, rule) for ends, rule in zip([*place, ()], rules, strict=True)]
         return Condition(
             kind="edge",
             expression=edge,
             coefficients=self._normalised(edge),
             points=tuple(map(self.points, rules)),
             roots=tuple(self.tensor(_roots(rule.weights)) for rule in rules),
-            weight=weight**0.5,
+            weight=(weight * max(map(len, place))) ** 0.5,
         )
 
     def _initial(self, name: str, order: int, rules: Sequence[Rule]) -> Condition:
@@ -140,20 +140,19 @@ class Batch:
             return self.each(lambda scaled: 2 * np.asarray(samples(scaled).axes[axis]) / scaled.problem.spans[axis] - 1)
 
         first = profile(self.distinct[0])
-        sampled = isinstance(first, Samples)
         roots = [_roots(rule.weights) for rule in rules[:-1]]
         places = [self.points(rule) for rule in rules[:-1]]
         if isinstance(first, Samples):
             roots, places = [np.ones(len(axis)) for axis in first.axes], [points(axis) for axis in range(len(places))]
-        noisy = sampled and samples(self.distinct[0]).noise > 0
+        noisy = isinstance(first, Samples) and first.noise > 0
         return Condition(
             kind="given",
             expression=expression,
             coefficients=self._normalised(expression),
-            points=(*places, self.points(ENDS[0])),
+            points=(*places, self.points(ENDS[START])),
             roots=tuple(map(self.tensor, [*roots, np.ones(1)])),
             target=self.each(
-                lambda scaled: samples(scaled).values[..., None] * _outer(roots) / scaled.size(expression)
+                lambda scaled: np.expand_dims(samples(scaled).values, -1) * _outer(roots) / scaled.size(expression)
             ),
             noise=self.each(lambda scaled: samples(scaled).noise / scaled.size(expression)) if noisy else None,
         )

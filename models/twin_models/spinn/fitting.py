@@ -10,7 +10,7 @@ from torch import Tensor
 from twin_models.spinn.adam import train_by_adam
 from twin_models.spinn.conditions import Condition
 from twin_models.spinn.loss import Loss
-from twin_models.spinn.marquardt import train
+from twin_models.spinn.marquardt import shared_information, train
 from twin_models.spinn.network import Network
 from twin_models.spinn.plan import MOST_WEIGHTS, Plan
 
@@ -53,8 +53,7 @@ def deviations(plan: Plan, network: Network, conditions: Sequence[Condition], er
     if network.state.parameters.numel() == 0 or network.size > 1.5 * MOST_WEIGHTS:
         return torch.full_like(network.state.parameters[:, 0], torch.inf)
     loss, noise, weight = _by_precision(plan, network.loss(conditions), conditions)
-    information = train(loss, network.state, steps=1, damping=1e-14).information
-    variances = torch.linalg.inv_ex(information)[0].diagonal(dim1=1, dim2=2)
+    variances = torch.linalg.inv_ex(shared_information(loss, network.state))[0].diagonal(dim1=1, dim2=2)
     sensitivities = variances.sqrt() * weight[:, None]
     determined = sensitivities * noise.clamp(min=SLIGHT_MISFIT)[:, None] < MOST_DEVIATION
     return torch.where(determined, sensitivities * torch.hypot(noise, errors)[:, None], torch.inf)

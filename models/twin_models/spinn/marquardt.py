@@ -64,6 +64,13 @@ def train(
     return Training(state, value, converged, information, taken)
 
 
+def shared_information(loss: Loss, state: State) -> Tensor:
+    """`Training.information` at a state, without a step."""
+    residuals = loss.residuals(state)
+    hessian, gradient = normal_equations(loss, state, residuals, loss.weights(residuals))
+    return _solve(hessian, gradient, gradient.new_full(gradient.shape[:1], LEAST_DAMPING), loss.shared)[1]
+
+
 def _solve(hessian: Tensor, gradient: Tensor, dampings: Tensor, shared: int) -> tuple[Tensor, Tensor]:
     """The damped step, and the Schur complement through which the parts are eliminated."""
     diagonal = hessian.diagonal(dim1=-2, dim2=-1)

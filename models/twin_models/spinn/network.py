@@ -43,10 +43,10 @@ class Axis:
     def whitened(self, points: Tensor, roots: Tensor) -> "Axis":
         """With orthonormal features under the rule of `points` (1, point) and `roots`; an item's spare ones are 0."""
         units = Axis(self.bodies).derivatives(points, 0)[0] * roots[:, None]
-        _, strengths, directions = torch.linalg.svd(units, full_matrices=False)
+        _, strengths, directions = torch.linalg.svd(units.cpu(), full_matrices=False)  # far sooner than on a GPU
         kept = strengths > CUTOFF * strengths[:, :1]
         whitening = directions.mT * torch.where(kept, 1 / strengths, 0.0)[:, None]
-        return Axis(self.bodies, whitening[..., : int(kept.sum(1).max())])
+        return Axis(self.bodies, whitening[..., : int(kept.sum(1).max())].to(units.device))
 
     def fit(self, points: Tensor, roots: Tensor, values: Tensor) -> Tensor:
         """The layer (batch, 1, field × feature, rank) that best gives `values` (batch, field, point, rank)."""

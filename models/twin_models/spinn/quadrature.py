@@ -12,6 +12,7 @@ from twin_models.spinn.problem import Problem, on_grid
 
 PANEL = 8  # points between two breaks
 MOST_CUTS = {2: 64, 3: 12}  # along one axis, by the number of axes
+SCAN = {2: (16384, 128), 3: (2048, 32)}  # likewise: points along and across an axis that is searched for narrow loads
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,16 +42,25 @@ def load_cuts(problem: Problem) -> list[list[float]]:
 
 
 def _cuts(problem: Problem, axis: int) -> list[float]:
-    assert problem.load is not None
-    axes = [span * gauss_rule(48).points for span in problem.spans]
-    breaks, cuts, peak = np.linspace(0, 1, 9), set[float](), 0.0
-    while True:
-        points = np.linspace(breaks[:-1], breaks[1:], PANEL + 1, axis=1)
+    along, across = SCAN[len(problem.spans)]
+
+    def load_at(points: Array) -> Array:
+        """(*points, place across)."""
+        assert problem.load is not None
+        axes = [span * (np.arange(across) + 0.5) / across for span in problem.spans]
         axes[axis] = problem.spans[axis] * points.ravel()
-        load = np.moveaxis(on_grid(problem.load, axes), axis, 0).reshape(*points.shape, -1)
-        peak = max(peak, np.abs(load).max())
-        rough = np.abs(np.diff(load, PANEL, axis=1)).max((1, 2)) * np.diff(breaks) > 1e-4 * peak
+        return np.moveaxis(on_grid(problem.load, axes), axis, 0).reshape(*points.shape, -1)
+
+    scan = np.linspace(0, 1, along + 1)
+    load = load_at(scan)
+    peak = max(load.max(), -load.min())
+    jumps = scan[1:-1][np.abs(np.diff(load, 2, axis=0)).max(1) > 0.01 * peak]  # which a wide panel may step over
+    breaks, cuts = np.linspace(0, 1, 9), set[float]()
+    while True:
+        points, widths = np.linspace(breaks[:-1], breaks[1:], PANEL + 1, axis=1), np.diff(breaks)
+        rough = np.abs(np.diff(load_at(points), PANEL, axis=1)).max((1, 2)) * widths > 1e-4 * peak
+        rough |= (np.histogram(jumps, breaks)[0] > 0) & (widths > PANEL / along)
         finer = cuts.union(points[rough, :: PANEL // 2].ravel())
-        if not rough.any() or len(finer) > MOST_CUTS[len(axes)]:
+        if not rough.any() or len(finer) > MOST_CUTS[len(problem.spans)]:
             return sorted(cuts)
         breaks, cuts = np.union1d(breaks, list(finer)), finer

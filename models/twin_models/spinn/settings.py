@@ -41,6 +41,8 @@ class Settings:
             raise ValueError("ε must be zero or more, the weights positive, and the tolerance between 0 and 1")
         if (self.rank is not None and self.rank < 1) or (self.points is not None and self.points < 2):
             raise ValueError("the rank must be at least 1, and the points at least 2")
+        if self.hidden not in ("off", "frozen", "trained") or self.start not in ("modes", "random"):
+            raise ValueError('hidden must be "off", "frozen" or "trained", and start "modes" or "random"')
 
 
 VARIANTS = {

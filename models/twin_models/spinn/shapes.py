@@ -36,7 +36,7 @@ class Shapes:
 def separate(modes: Modes, vectors: Array, histories: Array, sizes: Sequence[int], tolerance: float) -> Shapes:
     """The shapes `vectors` (mode, shape) of each field and of the moment "v", sampled at `sizes` points.
 
-    `histories` (instant, shape) multiply them.
+    The series in time `histories` (degree, shape) multiply them.
     """
     member = modes.space.member
     points = grid_points([_nodes(size) for size in sizes]) * member.size
@@ -46,7 +46,7 @@ def separate(modes: Modes, vectors: Array, histories: Array, sizes: Sequence[int
     values = {name: modes.evaluate(expression, points) @ vectors for name, expression in expressions.items()}
     series = {name: _series(value.reshape(*sizes, -1), len(sizes)) for name, value in values.items()}
     copies = MOST_TERMS if len(sizes) == 2 else 1
-    in_time = series_in_time(histories).repeat(copies, 1)
+    in_time = histories.repeat(copies, 1)
     terms = {name: [*_products(coefficients), in_time] for name, coefficients in series.items()}
     strengths = np.linalg.norm(terms["u"][0], axis=0) / np.linalg.norm(series["u"])
     needed = (np.linalg.norm(vectors, axis=0) > tolerance * np.linalg.norm(vectors)).repeat(copies)

@@ -13,7 +13,7 @@ from twin_models.mechanics.expressions import STIFFNESS, Expression, X, Y
 from twin_models.mechanics.member import Array
 from twin_models.spinn.conditions import Condition
 from twin_models.spinn.network import Network
-from twin_models.spinn.problem import check_inside
+from twin_models.spinn.problem import check_expression, check_inside
 from twin_models.spinn.scales import Scaled
 
 
@@ -54,6 +54,8 @@ class Solution:
         spans, network = self.scaled.problem.spans, self.network.select([self.item])
         grid = [np.atleast_1d(np.asarray(axis, float)) for axis in axes]
         check_inside("grid", grid, spans)
+        if not isinstance(quantity, str):
+            check_expression(quantity, self.scaled.problem.member)
         expression = self._expression(quantity) if isinstance(quantity, str) else quantity
         tensor = network.state.parameters.new_tensor
         points = tuple(tensor(2 * axis / span - 1)[None] for axis, span in zip(grid, spans, strict=True))

@@ -12,7 +12,7 @@ from twin_models.spinn.fitting import LARGE, deviations, fit
 from twin_models.spinn.hidden import with_hidden_layers
 from twin_models.spinn.network import Network
 from twin_models.spinn.plan import MOST_WEIGHTS, Plan
-from twin_models.spinn.problem import Inverse, Problem, Samples
+from twin_models.spinn.problem import ESSENTIAL, Inverse, Problem, Samples
 from twin_models.spinn.scales import Scaled
 from twin_models.spinn.settings import Settings
 from twin_models.spinn.solution import Solution, Status
@@ -25,7 +25,6 @@ DEFAULTS = Settings()
 MOST_REMEDIES = 6
 GOOD_GAIN, LEAST_GAIN = 10.0, 1.2  # factors by which a remedy cuts the error
 WIDENING = 1.4  # of the bands, each time the rank grows
-ESSENTIAL = ("stiffness", "mass", "shear_stiffness")
 BATCH_BYTES = {"cpu": 2e8, "cuda": 8e9}
 
 
@@ -43,12 +42,15 @@ def solve_many(
 ) -> list[Solution]:
     """Tasks of one layout train together. A Problem that several tasks share is surveyed once."""
     where = choose_device(device)
+    seeds = [0] * len(tasks) if seeds is None else seeds
+    if len(seeds) != len(tasks):
+        raise ValueError(f"give a seed for each of the {len(tasks)} tasks, not {len(seeds)}")
     with threads_for(0):
-        items = list(_items(tasks, [0] * len(tasks) if seeds is None else seeds, settings))
+        items = list(_items(tasks, seeds, settings))
     layouts = {scaled: _layout(scaled) for scaled in {item.scaled for item in items}}
     groups = defaultdict(list)
     for item in items:
-        readings = tuple((one.reads, one.values.shape, one.noise > 0) for one in item.readings)
+        readings = tuple((one.reads, np.shape(one.values), one.noise > 0) for one in item.readings)
         groups[layouts[item.scaled], readings].append(item)
     solutions: dict[Item, Solution] = {}
     for group in groups.values():
@@ -67,6 +69,7 @@ def _items(tasks: Sequence[Problem | Inverse], seeds: Sequence[int], settings: S
         key = inverse.problem, tuple(inverse.unknowns)
         if key not in surveyed:
             surveyed[key] = Scaled(*key, settings)
+        surveyed[key].check_sampling(inverse.readings)
         yield Item(surveyed[key], inverse.readings, seed)
 
 
@@ -74,14 +77,13 @@ def _layout(scaled: Scaled) -> Hashable:
     """What problems must have in common to train together. Bands within a factor of 2 count as alike."""
     problem = scaled.problem
     samples = [
-        (order, name, profile.values.shape, profile.noise > 0)
+        (order, name, np.shape(profile.values), profile.noise > 0)
         for order, profiles in enumerate((problem.initial, problem.velocity))
         for name, profile in profiles.items()
         if isinstance(profile, Samples)
     ]
-    edges = [([None if at is None else at > 0 for at in place], edge) for place, edge in scaled.edges]
     bands = np.log2(np.maximum(scaled.survey.bands, 16)).round()
-    return repr((scaled.equations, edges, samples, scaled.unknowns, problem.load is None, bands))
+    return repr((scaled.equations, scaled.edges, samples, scaled.unknowns, problem.load is None, bands))
 
 
 def _solved(plan: Plan) -> dict[Item, Solution]:

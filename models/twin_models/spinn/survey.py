@@ -48,13 +48,14 @@ def survey(problem: Problem, tolerance: float) -> Survey:
     if _rms(response) == 0:
         raise ValueError("nothing moves: give an initial state that stands out of its noise, or a load")
     vectors, amplitudes = _principal_shapes(modes, response, tolerance)
-    histories = response @ vectors / np.maximum(amplitudes, 1e-300)
+    in_time = series_in_time(response)
+    histories = in_time @ vectors / np.maximum(amplitudes, 1e-300)
     shapes = separate(modes, vectors * amplitudes, histories, sizes, tolerance)
     frequency = np.linalg.norm(modes.omega[:, None] * vectors * amplitudes) / np.linalg.norm(amplitudes)
     return Survey(
         deflection=shapes.deflection,
         rates=np.maximum([*shapes.wavenumbers, float(frequency)], 1 / np.array(problem.spans)),
-        bands=np.array([*shapes.degrees, degree(series_in_time(response), tolerance)], float),
+        bands=np.array([*shapes.degrees, degree(in_time, tolerance)], float),
         cuts=cuts,
         shapes=shapes,
     )
@@ -96,7 +97,10 @@ def _response(problem: Problem, modes: Modes, rules: Sequence[Rule]) -> tuple[Ar
     fast = omega * problem.duration > 2 * math.pi * MOST_PERIODS  # these can only follow the load
     followed = force[:, fast] / omega[fast] ** 2
     if _rms(response[:, fast] - followed) > MOST_RINGING * _rms(response):
-        raise ValueError(f"some of the motion lasts over {MOST_PERIODS} periods; solve it in shorter spans")
+        raise ValueError(
+            f"some of the motion lasts over {MOST_PERIODS} periods; check that the initial state obeys the supports, "
+            "or solve it in shorter spans"
+        )
     response[:, fast] = followed
     return response, missed + missed_velocity / omega[-1] + missed_force / omega[-1] ** 2
 
@@ -110,7 +114,7 @@ def _state(profiles: Mapping[str, Profile], modes: Modes, rules: Sequence[Rule])
         profile = profiles.get(name, lambda *_: 0.0)
         if isinstance(profile, Samples):
             grids[name] = [
-                Rule(axis / span, np.full(len(axis), 1 / len(axis)))
+                Rule(np.asarray(axis) / span, np.full(len(axis), 1 / len(axis)))
                 for axis, span in zip(profile.axes, member.size, strict=True)
             ]
         else:

@@ -12,6 +12,7 @@ from twin_models.spinn.benchmarks.scoring import Options, worst
 
 METHOD = "Causal Aux SPINN"
 FLEET = 1000
+UNTRAINED = Settings(adam=Adam(steps=0))
 PUBLISHED = {  # the paper's times are from its GPU
     "beam": (Figure("target", 4e-9, 0.5, note="M, V 1e-7"), Figure("paper", 1.8e-3, 761, note="shear 2.3e-2 with v")),
     "beam-inverse": (Figure("target", 1e-8, 0.5), Figure("paper", 4.4e-4, None)),
@@ -50,12 +51,13 @@ SWEEPS = {
 
 
 def table(name: str, options: Options, progress: Progress) -> Row:
-    ours, beside = worst(name, METHOD, Settings(), options, progress), PUBLISHED[name]
+    ours, once = worst(name, METHOD, Settings(), options, progress), replace(options, seeds=1)
+    beside = [*PUBLISHED[name], worst(name, "untrained start", UNTRAINED, once, progress)]
     recipe = RECIPES.get(name.split("-")[0])
     if recipe and options.adam_seconds:
         recipe = replace(recipe, adam=Adam(seconds=options.adam_seconds))
-        return Row(name, ours, (*beside, worst(name, "paper's recipe", recipe, replace(options, seeds=1), progress)))
-    return Row(name, ours, beside)
+        beside.append(worst(name, "paper's recipe", recipe, once, progress))
+    return Row(name, ours, tuple(beside))
 
 
 def ablation(name: str, options: Options, progress: Progress) -> Row:
@@ -76,9 +78,8 @@ def batch(name: str, options: Options, progress: Progress) -> Row:
     stiffnesses = np.random.default_rng(0).uniform(0.5, 1.5, FLEET)
     tasks, device = fleet(stiffnesses), options.device
     progress(f"{FLEET} beams", 0)
-    solve_many(
-        tasks if device.type == "cuda" else tasks[:2], device=device.type
-    )  # a GPU loads its kernels on first use
+    warm_up = tasks if device.type == "cuda" else tasks[:2]  # a GPU loads its kernels on first use
+    solve_many(warm_up, device=device.type)
     solutions, seconds, peak = measured(lambda: solve_many(tasks, device=device.type), device)
     error = np.max(np.abs([solution.parameters["stiffness"] for solution in solutions] / stiffnesses - 1))
     return Row(name, Figure(f"{FLEET} together", float(error), seconds, peak, f"{FLEET / seconds:.0f} a second"))

@@ -57,7 +57,7 @@ def worst(name: str, method: str, settings: Settings, options: Options, progress
 
 def _training(settings: Settings, solutions: list[Solution], seconds: float) -> str:
     steps = max(solution.steps for solution in solutions)
-    if settings.adam:
+    if settings.adam and steps:
         return f"{steps} steps of {1e3 * min(seconds, settings.adam.seconds) / steps:.1f} ms"
     start = "modal shapes and histories" if solutions[0].scaled.starts_with_histories else "modal shapes"
     rank = max(solution.rank for solution in solutions)
