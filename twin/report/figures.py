@@ -60,7 +60,7 @@ def zones_figure(facts: Facts) -> Figure:
     reach = max(100 * facts.settings.zone_change, float(np.nanmax(np.abs(change), initial=0)))
     heatmap = {
         "type": "heatmap",
-        "x": (1000 * time).tolist(),
+        "x": _dates(time),
         "y": list(range(1, len(change) + 1)),
         "z": [_numbers(row) for row in change],
         "zmin": -reach,
@@ -120,11 +120,11 @@ def _over_time(
     time, values = time[:: _stride(time)], values[:: _stride(time)]
     if dots:
         marker = {"color": colour, "size": 3.5 if time.size > 200 else 5}
-        return {"x": (1000 * time).tolist(), "y": _numbers(values), "name": name, "mode": "markers", "marker": marker}
+        return {"x": _dates(time), "y": _numbers(values), "name": name, "mode": "markers", "marker": marker}
     steps = np.diff(time)
     gaps = 1 + np.flatnonzero(steps > 10 * (np.median(steps) if steps.size else 0))
     trace = _line(time, np.insert(values, gaps, np.nan), name, colour, dash=dash)
-    return trace | {"x": (1000 * np.insert(time, gaps, time[gaps])).tolist()}
+    return trace | {"x": _dates(np.insert(time, gaps, time[gaps]))}
 
 
 def _held(zone: History, time: Array) -> Array:
@@ -143,6 +143,11 @@ def _line(x: Array, y: Array, name: str, colour: str, *, dash: str = "solid") ->
     return {"x": _numbers(x), "y": _numbers(y), "name": name, "mode": "lines", "line": line}
 
 
+def _dates(time: Array) -> list[str]:
+    """As text, since Plotly would show numbers in the reader's own zone."""
+    return [str(date) for date in np.datetime_as_string(time.astype("datetime64[s]"))]
+
+
 def _numbers(values: Array) -> list[float | None]:
     return [float(f"{value:.6g}") if np.isfinite(value) else None for value in values]
 
@@ -152,7 +157,7 @@ def _axis(title: str) -> Figure:
 
 
 def _time_axis(facts: Facts) -> Figure:
-    return _axis("Time (UTC)") | {"type": "date", "range": [1000 * facts.start, 1000 * facts.end]}
+    return _axis("Time (UTC)") | {"type": "date", "range": _dates(np.array([facts.start, facts.end]))}
 
 
 def _colour_bar(unit: str) -> Figure:
