@@ -112,7 +112,7 @@ class Chart {
     this.listed = listed;
     const entries = traces.map((trace) => {
       const entry = Object.assign(document.createElement("button"), { ariaPressed: trace.visible });
-      entry.append(swatch(trace), trace.name);
+      entry.append(swatch(trace), group(trace));
       entry.onclick = () => {
         if (!this.hidden.delete(group(trace))) this.hidden.add(group(trace));
         this.redraw();

@@ -1,8 +1,8 @@
 """What the pages share: their head, the choice of structure and of time, refreshing, and failures as sentences."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from datetime import UTC, datetime
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
 
 import streamlit as st
 
@@ -14,6 +14,7 @@ from twin_dashboard.markup import Badge
 from twin_ingest.errors import InputError, NoAnswerError
 
 SLOWLY = 5  # refreshes of the live diagrams to one of what changes less often
+YEARS = range(1971, 2200)  # well within what the store holds
 NUDGES = {"−1 s": -1.0, "−0.1 s": -0.1, "+0.1 s": 0.1, "+1 s": 1.0}
 
 
@@ -106,7 +107,7 @@ def scrubber(structure: Structure) -> float:
         "Stored time (UTC)",
         utc(first // 1),
         utc(last // 1 + 1),
-        step=utc(1) - utc(0),
+        step=timedelta(seconds=1),
         format="YYYY-MM-DD HH:mm:ss",
         key="slid",
         on_change=lambda: memory.update(moment=memory["slid"].timestamp()),
@@ -120,12 +121,15 @@ def scrubber(structure: Structure) -> float:
     return float(moment)
 
 
-def read_time(text: str) -> float:
-    try:
+def read_time(text: str, *, blank: float | None = None) -> float:
+    """Unix seconds, or `blank` for an empty field."""
+    if blank is not None and not text.strip():
+        return blank
+    with suppress(ValueError):
         given = datetime.fromisoformat(text.strip().removesuffix(" UTC"))
-    except ValueError:
-        raise InputError(f"{text[:60]!r} is not a time; write one such as 2031-05-17 14:30:00") from None
-    return given.replace(tzinfo=given.tzinfo or UTC).timestamp()
+        if given.year in YEARS:
+            return given.replace(tzinfo=given.tzinfo or UTC).timestamp()
+    raise InputError(f"{text[:60]!r} is not a time; write one such as 2031-05-17 14:30:00")
 
 
 def _take_typed() -> None:

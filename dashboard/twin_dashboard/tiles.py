@@ -1,5 +1,7 @@
 """The headline numbers."""
 
+import math
+
 from twin.health.baselines import Baseline
 from twin.health.quantities import Quantity
 from twin.health.wording import DISPLAYED, RELATIVE, shown
@@ -35,6 +37,8 @@ def stiffness_tile(
 
 def peak_tile(quantity: Quantity, peak: Peak, *, from_rest: bool = False, sees_static: bool = True) -> Tile:
     """Never green: a response within its limit does not make a structure safe."""
+    if math.isnan(peak.value):
+        return Tile(quantity.label, "Unknown", remarks=["The sensors that it needs had a gap"])
     scale, symbol = DISPLAYED[quantity.unit]
     value, static = f"{wording.digits(scale * peak.value)} {symbol}", quantity.kind != "acceleration"
     doubt = "" if peak.std is None else f"± {wording.digits(2 * scale * peak.std, 2)}"

@@ -83,7 +83,8 @@ def test_published_samples_become_the_right_stiffness_on_the_page(running, open_
     expect(tab.tile("Identified EI")).to_contain_text("against design")
     assert tab.number("Identified EI") == pytest.approx(BUILT / 1e6, rel=0.01)
     history = tab.traces("EI history")
-    assert history["±2σ, lower edge"]["y"][0] < history["As identified"]["y"][0] < history["±2σ"]["y"][0]
+    low, value, high = (history[name]["y"][0] for name in ("±2σ, lower edge", "As identified", "±2σ, upper edge"))
+    assert low < value < high
 
 
 def test_the_forecast_the_live_diagrams_a_request_and_a_lost_database(running, open_tab):

@@ -103,7 +103,7 @@ def test_a_standing_load_gives_the_closed_forms(tab):
     moment, shear = tab.traces("Moment"), tab.traces("Shear")
     assert max(moment["Self-weight"]["y"]) == pytest.approx(SELF_WEIGHT / 1e3)
     assert moment["Limit"]["y"] == [1500, 1500]
-    assert (np.array(moment["Envelope"]["y"]) >= moment["At that time"]["y"]).all()
+    assert (np.array(moment["Envelope, upper edge"]["y"]) >= moment["At that time"]["y"]).all()
     assert shear["At that time"]["y"][3] == pytest.approx((MASS * GRAVITY * 9 + FORCE / 2) / 1e3, rel=0.05)
     assert tab.traces("Elevation")["Displacement sensor"]["x"] == [3, 7, 10.5, 14, 17.5, 21]
     assert tab.page.locator(".good").count() == 0
@@ -169,7 +169,7 @@ def test_the_history_is_corrected_and_in_utc(tab):
     traces = tab.traces("EI history")
     assert np.ptp(traces["As identified"]["y"]) == pytest.approx(-16 * PER_KELVIN * EI / 1e6, rel=0.01)
     assert np.ptp(traces["Corrected for temperature"]["y"]) < 2
-    assert traces["±2σ"]["y"][-1] == pytest.approx(1998 * 1.004)
+    assert traces["±2σ, upper edge"]["y"][-1] == pytest.approx(1998 * 1.004)
     assert max(tab.traces("Temperature")["Temperature"]["y"]) == pytest.approx(18)
     assert tab.plot("Temperature").evaluate("plot => plot._fullLayout.xaxis.range[1]") in shown_time(END)
     assert np.shape(tab.traces("Zones")["Change (%)"]["z"])[0] == 3
@@ -236,7 +236,12 @@ def test_fatigue_and_the_report(tab):
     static = FORCE * LENGTH / 4 / MODULUS / 1e6
     assert 1.5 * static < tab.number("Largest range") < 2 * static  # a sudden load overshoots
     tab.part("Report")
-    assert b"Envelopes" in tab.download(tab.page.get_by_text("Download the report"))
+    page = tab.page.context.new_page()
+    page.set_content(tab.download(tab.page.get_by_text("Download the report")).decode())
+    expect(page.get_by_role("heading", name="Envelopes")).to_be_visible()
+    start = page.locator(".js-plotly-plot").first.evaluate("plot => plot._fullLayout.xaxis._rl[0]")
+    assert start % 86_400_000 == 0  # midnight of UTC, in a browser that is elsewhere
+    page.close()
     archive = zipfile.ZipFile(io.BytesIO(tab.download(tab.page.get_by_text("With its tables"))))
     assert {"report.html", "fatigue.csv"} < set(archive.namelist())
 

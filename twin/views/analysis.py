@@ -1,7 +1,7 @@
 """An uploaded structure file and record, identified with no site."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Protocol
@@ -13,7 +13,6 @@ from twin.structure import Structure, load_structure
 from twin.views.diagrams import Diagram, diagrams_at_peaks
 from twin_ingest.errors import InputError, NoAnswerError
 from twin_ingest.files import read_record
-from twin_ingest.record import Record
 
 
 class Upload(Protocol):
@@ -43,7 +42,7 @@ def analyse(structure_file: Upload, record_file: Upload) -> Analysis:
         except InputError as error:
             raise InputError(str(error).replace(folder + os.sep, "")) from None
     unreadable = {column: message.replace(folder + os.sep, "") for column, message in record.unreadable.items()}
-    record = Record(record.channels, record_file.name, record.origin, unreadable)
+    record = replace(record, source=record_file.name, unreadable=unreadable)
     found = identify(structure, record)
     if found.stiffness is None:
         return Analysis(structure, found, {})

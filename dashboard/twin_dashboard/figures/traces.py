@@ -33,7 +33,9 @@ def band(x: Array, low: Array, high: Array, name: str, colour: str, *, listed: b
     edge = {"legendgroup": name, "hoverinfo": "x+y"}
     return [
         line(x, low, f"{name}, lower edge", colour, width=0) | edge | {"showlegend": False},
-        line(x, high, name, colour, width=0) | edge | {"fill": "tonexty", "fillcolor": colour, "showlegend": listed},
+        line(x, high, f"{name}, upper edge", colour, width=0)
+        | edge
+        | {"fill": "tonexty", "fillcolor": colour, "showlegend": listed},
     ]
 
 

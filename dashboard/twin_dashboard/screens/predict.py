@@ -72,7 +72,8 @@ def _predicted(structure: Structure, scenario: Scenario) -> Prediction:
     identified = source.health().results.latest(structure.id, answered=True)
     model = current_model(structure, source.state()) if identified else Model(structure)
     gauges = [sensor.position for sensor in structure.sensors if sensor.measures == "displacement"]
-    return predict(model, scenario, [*watched_grid(structure).tolist(), *gauges], device="cpu", source="The load case")
+    points = [*watched_grid(structure).tolist(), *gauges]
+    return predict(model, scenario, points, device=source.site().compute.device, source="The load case")
 
 
 def _prediction(structure: Structure, prediction: Prediction) -> None:

@@ -1,11 +1,9 @@
 """The instruments: what they send, what is turned away, and what they can see."""
 
-import math
 from time import time
 
 import streamlit as st
 
-from twin.commissioning.review import ModeSight, Proposal
 from twin.fields import place_name
 from twin.health.series import DAY, HOUR
 from twin.health.silence import silent_sensors
@@ -16,9 +14,9 @@ from twin.structure import Sensor, Structure
 from twin.views.signals import SensorSpectrum
 from twin_dashboard import controls, markup, source, wording
 from twin_dashboard.chart import Chart, draw
-from twin_dashboard.figures.drawing import drawing
 from twin_dashboard.figures.signals import spectra_figure, traces_figure
 from twin_dashboard.markup import Badge
+from twin_dashboard.screens import layout
 from twin_ingest.errors import NoAnswerError
 from twin_ingest.status import SensorStatus
 
@@ -29,7 +27,7 @@ CLOCK_SLACK = 5.0  # seconds
 
 def show() -> None:
     structure = controls.chosen_structure("Sensors")
-    controls.open_tab(structure, {"Signals": _signals, "Gaps and rejects": _losses, "Layout": _layout})
+    controls.open_tab(structure, {"Signals": _signals, "Gaps and rejects": _losses, "Layout": layout.show})
 
 
 def choose_sensors(structure: Structure) -> list[str]:
@@ -151,47 +149,3 @@ def _losses(structure: Structure) -> None:
             for gap in gaps[:MOST_ROWS]
         ),
     )
-
-
-def _layout(structure: Structure) -> None:
-    draw(drawing(structure), structure.id)
-    review, result = source.review(structure.id), source.health().results.latest(structure.id, answered=True)
-    measured = {mode.order: f"{mode.frequency_hz:.4g} Hz" for mode in result.identification.modes} if result else {}
-    markup.section("Modes", f"Sample at {math.ceil(review.least_rate_hz):,} Hz or more to see them all.")
-    markup.table(
-        ["Mode", "At the design stiffness", "Last measured", "Best sensor reads", "Sight"],
-        (
-            (
-                str(one.order),
-                f"{one.frequency_hz:.4g} Hz",
-                measured.get(one.order, "–"),
-                f"{one.visibility:.0%} of the peak",
-                _sight(one),
-            )
-            for one in review.modes
-        ),
-    )
-    markup.table(
-        ["Zone", "Along", "Smallest loss that 10 minutes would show", "Sight"],
-        (
-            (str(number), f"{zone.start:.4g} to {zone.end:.4g} m", f"{zone.detectable_loss:.1%}", _seen(zone.seen))
-            for number, zone in enumerate(review.zones, 1)
-        ),
-    )
-    markup.section("Better places")
-    markup.table(["Sensor", "From", "To"], map(_move, review.proposals), empty="No better places were found.")
-    markup.notes(review.notes)
-
-
-def _sight(mode: ModeSight) -> Badge:
-    alike = ", ".join(map(str, mode.confused_with))
-    return Badge("warn", f"Looks like mode {alike}") if alike else _seen(mode.seen)
-
-
-def _seen(seen: bool) -> Badge:
-    return Badge("good", "Seen") if seen else Badge("bad", "Not seen")
-
-
-def _move(proposal: Proposal) -> tuple[str, str, str]:
-    start = place_name(proposal.start) if proposal.start else f"a new sensor of {proposal.measures}"
-    return proposal.sensor, start, place_name(proposal.end)

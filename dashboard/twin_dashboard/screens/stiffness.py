@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 import streamlit as st
 
-from twin.health.history import History
 from twin.health.series import DAY, HOUR
+from twin.health.site_health import Health
 from twin.health.wording import RELATIVE, shown, shown_time
 from twin.live.requests import Requests
 from twin.live.results import StoredResult
@@ -58,22 +58,20 @@ def _headlines(structure: Structure) -> None:
 def _history(structure: Structure) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         period = st.segmented_control("Period", PERIODS, default="Month", required=True, label_visibility="collapsed")
-        span, health = PERIODS[period], source.health()
-        every = partial(health.history, structure.id)
-        name = f"{structure.id}-stiffness.csv"
         st.download_button(
             "Download every result",
-            lambda: _csv(structure, every()),
-            name,
+            partial(_csv, source.health(), structure),
+            f"{structure.id}-stiffness.csv",
             "text/csv",
             on_click="ignore",
             type="tertiary",
             icon=":material/download:",
         )
-    controls.refreshing(lambda: _plots(structure, span, f"{structure.id} {period}"), every=2 * controls.SLOWLY)
+    controls.refreshing(lambda: _plots(structure, period), every=2 * controls.SLOWLY)
 
 
-def _plots(structure: Structure, span: float, subject: str) -> None:
+def _plots(structure: Structure, period: str) -> None:
+    span, subject = PERIODS[period], f"{structure.id} {period}"
     history, baseline = source.history(structure.id, span), source.health().baseline(structure.id)
     if not history.time.size:
         raise NoAnswerError("No scheduled window of this period has given a stiffness.")
@@ -92,8 +90,8 @@ def _plots(structure: Structure, span: float, subject: str) -> None:
         draw(Chart("Zones", figure, f"change of {name} against {against}"), subject)
 
 
-def _csv(structure: Structure, history: History) -> bytes:
-    unit = structure.member.stiffness_unit
+def _csv(health: Health, structure: Structure) -> bytes:
+    history, unit = health.history(structure.id), structure.member.stiffness_unit
     units = {"time": TIME, "stiffness": unit, "std": unit, "temperature": "degC", "corrected": unit, "change": RELATIVE}
     rows = np.column_stack([getattr(history, name) for name in units]).tolist()
     return Table("stiffness", [Column(*heading) for heading in units.items()], rows).csv()
@@ -104,7 +102,7 @@ def _windows(structure: Structure) -> None:
     until = middle.text_input("Up to (UTC)", placeholder="now, or such as 2031-05-17 14:30")
     troubled = right.toggle("Not accepted")
     series = source.health().results.series(
-        structure.id, until=controls.read_time(until) if until else math.inf, last=-1 if troubled else WINDOWS_LISTED
+        structure.id, until=controls.read_time(until, blank=math.inf), last=-1 if troubled else WINDOWS_LISTED
     )
     rows = np.flatnonzero((series.status != "accepted") | (not troubled))[::-1][:WINDOWS_LISTED]
     if not rows.size:
@@ -143,10 +141,7 @@ def _baseline(structure: Structure) -> None:
         submitted = st.form_submit_button("Set baseline", type="primary")
     if submitted:
         with controls.explained():
-            first, last = (
-                controls.read_time(start) if start else -math.inf,
-                controls.read_time(end) if end else math.inf,
-            )
+            first, last = controls.read_time(start, blank=-math.inf), controls.read_time(end, blank=math.inf)
             made = health.set_baseline(structure.id, name, start=first, end=last)
             source.forget_states()
             markup.notice("idle", f"{made.name} is now the baseline, learned from {made.results:,} results.")

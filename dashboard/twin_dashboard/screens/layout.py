@@ -1,0 +1,55 @@
+"""What the sensors can see of the modes and zones, and where they would see more."""
+
+import math
+
+from twin.commissioning.review import ModeSight, Proposal
+from twin.fields import place_name
+from twin.structure import Structure
+from twin_dashboard import markup, source
+from twin_dashboard.chart import draw
+from twin_dashboard.figures.drawing import drawing
+from twin_dashboard.markup import Badge
+
+
+def show(structure: Structure) -> None:
+    draw(drawing(structure), structure.id)
+    review, result = source.review(structure.id), source.health().results.latest(structure.id, answered=True)
+    measured = {mode.order: f"{mode.frequency_hz:.4g} Hz" for mode in result.identification.modes} if result else {}
+    markup.section("Modes", f"Sample at {math.ceil(review.least_rate_hz):,} Hz or more to see them all.")
+    markup.table(
+        ["Mode", "At the design stiffness", "Last measured", "Best sensor reads", "Sight"],
+        (
+            (
+                str(one.order),
+                f"{one.frequency_hz:.4g} Hz",
+                measured.get(one.order, "–"),
+                f"{one.visibility:.0%} of the peak",
+                _sight(one),
+            )
+            for one in review.modes
+        ),
+    )
+    markup.table(
+        ["Zone", "Along", "Smallest loss that 10 minutes would show", "Sight"],
+        (
+            (str(number), f"{zone.start:.4g} to {zone.end:.4g} m", f"{zone.detectable_loss:.1%}", _seen(zone.seen))
+            for number, zone in enumerate(review.zones, 1)
+        ),
+    )
+    markup.section("Better places")
+    markup.table(["Sensor", "From", "To"], map(_move, review.proposals), empty="No better places were found.")
+    markup.notes(review.notes)
+
+
+def _sight(mode: ModeSight) -> Badge:
+    alike = ", ".join(map(str, mode.confused_with))
+    return Badge("warn", f"Looks like mode {alike}") if alike else _seen(mode.seen)
+
+
+def _seen(seen: bool) -> Badge:
+    return Badge("good", "Seen") if seen else Badge("bad", "Not seen")
+
+
+def _move(proposal: Proposal) -> tuple[str, str, str]:
+    start = place_name(proposal.start) if proposal.start else f"a new sensor of {proposal.measures}"
+    return proposal.sensor, start, place_name(proposal.end)
