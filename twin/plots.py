@@ -15,6 +15,7 @@ from twin_ingest.errors import InputError
 
 BLUE, ORANGE, GREY = "#1f5fa8", "#c9741c", "#6b7785"
 SHAPES_IN_A_ROW = 3
+OFFLINE = {"showSendToCloud": False, "displaylogo": False}
 
 
 def evidence_figures(structure: Structure, result: Identification) -> list[go.Figure]:
@@ -103,7 +104,9 @@ def windows_figure(
 def write_page(path: Path, title: str, notes: Sequence[str], figures: Sequence[go.Figure]) -> None:
     """One page that needs no network."""
     parts = [f"<h1>{escape(title)}</h1>", *(f"<p>{escape(note)}</p>" for note in notes)]
-    parts += [figure.to_html(full_html=False, include_plotlyjs=figure is figures[0]) for figure in figures]
+    parts += [
+        figure.to_html(full_html=False, include_plotlyjs=figure is figures[0], config=OFFLINE) for figure in figures
+    ]
     head = f'<!doctype html><meta charset="utf-8"><title>{escape(title)}</title>'
     style = "<style>body {font-family: system-ui, sans-serif; max-width: 60em; margin: 2em auto}</style>"
     try:
@@ -113,6 +116,6 @@ def write_page(path: Path, title: str, notes: Sequence[str], figures: Sequence[g
 
 
 def _styled(figure: go.Figure, title: str, height: int) -> go.Figure:
-    legend = {"orientation": "h", "x": 1, "xanchor": "right", "y": 1, "yref": "container"}
+    legend = {"orientation": "h", "x": 1, "xanchor": "right", "y": 0.93, "yanchor": "top", "yref": "container"}
     figure.update_layout(title=title, height=height, template="plotly_white", showlegend=True, legend=legend)
     return figure.update_layout(margin={"l": 70, "r": 10, "t": 80, "b": 50}).update_yaxes(exponentformat="e")

@@ -21,7 +21,7 @@ def test_a_sound_record_is_accepted(name):
     result = twin.identify(made.structure, made.record)
     assert (result.status, result.reasons) == ("accepted", ())
     # The sensors' gains, which are 1% off, go straight into a load test.
-    assert_right(result, made, within=0.02 if "load test" in name else 0.005)
+    assert_right(result, made, within=0.02 if not result.modes else 0.005)
     for mode in result.modes:
         assert mode.frequency_hz == pytest.approx(made.frequencies[mode.order - 1], rel=0.01)
 

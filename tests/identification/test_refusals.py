@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import twin
-from tests.support.scenarios import CLAMPED, jacked, restrained
+from tests.support.scenarios import CLAMPED, jacked, restrained, supports
 from tests.support.trials import PLACES, slab, span, trial
 from twin.simulator import LoadTest
 from twin_ingest.record import Channel, Record
@@ -59,6 +59,7 @@ def test_two_bursts_a_year_apart_are_read_as_the_longer_one():
     assert abs(found.value - made.stiffness) < 4 * found.std < 0.01 * made.stiffness
 
 
+MISPLACED = PLACES + 0.06 * np.array([1, -1, -1, 1, 0, 1])
 WRONG_MODELS = {
     "a slight restraint": (span(supports=restrained("1.2e5 N*m/rad")), span()),
     "a strong restraint": (span(supports=restrained("1.5e6 N*m/rad")), span()),
@@ -67,6 +68,9 @@ WRONG_MODELS = {
     "a heavy mass": (span(point_masses=[{"x": "5 m", "mass": "100 kg"}]), span()),
     "shear": (span(shear_stiffness="1.2e7 N"), span()),
     "a restraint, with zones": (span(supports=restrained("1.5e6 N*m/rad")), span(zones=4)),
+    "a wrong length": (span(), span(length="10.2 m", supports=supports(0, 10.2))),
+    "clamps that give": (span(supports=restrained("2e7 N*m/rad")), span(supports=supports(0, 10, kind="clamped"))),
+    "sensors out of place, with zones": (span(places=MISPLACED, zones=6), span(zones=6)),
     "a clamped edge": (slab(("clamped", "pinned", "pinned", "pinned")), slab()),
 }
 
@@ -78,6 +82,23 @@ def test_a_model_that_does_not_fit_is_never_accepted(name):
     result = twin.identify(made.structure, made.record)
     assert result.status != "accepted"
     assert result.stiffness is None or abs(result.stiffness.value - made.stiffness) < 4 * result.stiffness.std
+
+
+def test_a_change_within_the_record_is_named():
+    before, after = (trial(span(EI=f"{ei} N*m^2"), seconds=150, seed=n) for n, ei in enumerate((4e6, 3.6e6)))
+    halves = [np.array([channel.values for channel in made.record.channels.values()]) for made in (before, after)]
+    result = twin.identify(before.structure, record_of(np.hstack(halves), np.arange(30_000) / 100))
+    assert any("within the record" in reason for reason in result.reasons)
+    assert result.stiffness.std > 0.2e6
+
+
+def test_a_load_test_covers_a_drift_that_its_sensors_share():
+    made = trial(jacked(), loads=[LoadTest()], seconds=50, gain_error=0)
+    made = made.spoiled(
+        lambda t, v: (t, v + 0.08 * v.max() * np.sin(np.pi * t / t[-1])), *(f"s{n}" for n in range(1, 7))
+    )
+    found = twin.identify(made.structure, made.record).stiffness
+    assert 0.01 * made.stiffness < abs(found.value - made.stiffness) < 4 * found.std
 
 
 def test_a_load_test_notices_restraint():

@@ -36,6 +36,13 @@ def two_rates(seed):
     return made.spoiled(slowed, "s1", "s3", "s5")
 
 
+def repeated_blows(seed):
+    """Every 4 s, with the ringing of each blow running on under the next."""
+    made = trial(span(("acceleration",)), loads=[Decay(level=100)], seconds=40, rate=200, seed=seed)
+    blows = list(enumerate(np.random.default_rng(seed).uniform(0.7, 1.3, 10)))
+    return made.spoiled(lambda t, v: (t, sum(size * np.pad(v, (800 * n, 0))[: len(t)] for n, size in blows)))
+
+
 SOUND = {
     "displacement": lambda seed: trial(span(), seed=seed),
     "accelerometers": lambda seed: trial(span(("acceleration",)), seed=seed, noise=0.05),
@@ -79,6 +86,13 @@ SOUND = {
     "half a minute of traffic": lambda seed: trial(span(), loads=[Ambient(), Traffic()], seconds=30, seed=seed),
     "one crossing": lambda seed: trial(
         span(), loads=[PointLoad(force=500, position=(0,), speed=7 + seed % 5, start=1)], seconds=20, seed=seed
+    ),
+    "repeated blows": repeated_blows,
+    "two jacks on one pump": lambda seed: trial(
+        beam([*along(), JACK, sensor("force", 6.5, id="other")], EI="4e6 N*m^2"),
+        loads=[LoadTest()],
+        seconds=100,
+        seed=seed,
     ),
     "decay": lambda seed: trial(span(), loads=[Decay()], seconds=10, seed=seed),
     "heavy damping": lambda seed: trial(span(), damping=0.05, seed=seed),
@@ -143,6 +157,7 @@ FAULTS = {
     "a late clock": (lambda t, v, rng: (t + 0.0234, v), ("s2", "s6"), "clock"),
     "a clock seconds out": (lambda t, v, rng: (t + 7.3, v), ("s2",), "adrift"),
     "a clock a cycle out": (lambda t, v, rng: (t - 0.33, v), ("s3",), "adrift"),
+    "a clock that runs slow": (lambda t, v, rng: (1.024 * t, v), ("s5",), "unrelated"),
     "clipping": (lambda t, v, rng: (t, np.clip(v, -v.std(), v.std())), ("s3",), "clipped"),
 }
 

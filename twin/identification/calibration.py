@@ -15,7 +15,7 @@ from twin_ingest.record import Array
 
 WRONG_SCALE = 1.35  # smaller errors are left to the SPINN, which fits every gain
 WRONG_SHAPE = 0.3  # rms, as a share of each mode's largest reading
-LEAST_PURITY, LEAST_PROMINENCE = 0.85, 1.5
+IMPURITY, LEAST_PROMINENCE = 0.15, 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,10 +23,12 @@ class _Comparison:
     """Each array is (peak, sensor), in units of the sensor's noise."""
 
     omega: Array  # (peak,)
+    orders: Array  # (peak,)
     measured: Complex
     expected: Array  # for a mode of unit amplitude
     largest: Array  # the same, were the sensor on an antinode
-    blur: Array  # how much of `measured` may be noise, load or other modes
+    remainders: Array  # what does not move with the peak
+    blur: Array  # (peak, 1): how much of `measured` may be noise, load or other modes
 
     @property
     def visibility(self) -> Array:
@@ -34,14 +36,17 @@ class _Comparison:
 
     @property
     def telling(self) -> Mask:
-        return (self.visibility > 0.25) & (np.abs(self.measured) > self.blur)
+        # Near a node, the higher the mode, the more a small error in position changes the reading.
+        off_node = self.visibility > np.minimum(0.05 * self.orders**1.5, 0.25)[:, None]
+        return off_node & (np.abs(self.measured) > self.blur)
 
 
 def calibrate(pairing: Pairing, model: Model, spectra: Spectra) -> list[SensorFinding]:
     """Compare each sensor's share of the clean peaks with what the other sensors and the model say."""
     if (peaks := _clean_peaks(pairing, spectra)) is None:
         return []
-    telling = peaks.telling
+    if not (telling := peaks.telling).any():
+        return []
     ratios = np.where(telling, peaks.measured / np.where(telling, peaks.expected, 1), 1)
     amplitudes, scales = _sizes(np.abs(ratios), telling)
     phases, signs, delays = signs_and_delays(np.exp(1j * np.angle(ratios)), telling * peaks.visibility**2, peaks.omega)
@@ -65,33 +70,42 @@ def calibrate(pairing: Pairing, model: Model, spectra: Spectra) -> list[SensorFi
 
 def _clean_peaks(pairing: Pairing, spectra: Spectra) -> _Comparison | None:
     """Those that hold one mode alone, well above what the load leaves around them."""
-    member = pairing.prediction
+    member, sensors = pairing.prediction, np.count_nonzero(spectra.tops)
     apart = np.abs(np.log(member.omega[:, None] / member.omega)) + np.eye(len(member.omega)) > 0.04
     clean = {
         mode: peak
         for mode, peak in pairing.pairs.items()
-        if peak.purity > LEAST_PURITY and peak.prominence > LEAST_PROMINENCE and apart[mode].all()
+        if sensors * (peak.remainder**2 - 1) < IMPURITY * peak.power
+        and peak.prominence > LEAST_PROMINENCE
+        and apart[mode].all()
     }
-    if not clean or np.count_nonzero(spectra.tops) < 2:
+    if not clean or sensors < 2:
         return None
     omega = np.array([peak.omega for peak in clean.values()])
-    scale = spectra.scale(omega)
+    scale = np.array([peak.scale for peak in clean.values()])
     return _Comparison(
         omega=omega,
+        orders=1.0 + np.array(list(clean)),
         measured=np.array([np.sqrt(peak.power) * peak.shape for peak in clean.values()]),
         expected=member.shapes[list(clean)] * scale,
         largest=member.peaks[list(clean)] * scale,
-        blur=np.array([2.5 + 2 * peak.remainder for peak in clean.values()]),
+        remainders=np.array([peak.remainders for peak in clean.values()]),
+        blur=np.array([[2.5 + 2 * peak.remainder] for peak in clean.values()]),
     )
 
 
 def _unrelated(peaks: _Comparison, implied: Complex) -> Mask:
-    """Sensors that no sign, scale or delay brings into line, or that are silent where the member moves."""
+    """Sensors that no sign, scale or delay brings into line, that go their own way, or that are silent."""
     largest = np.abs(implied) * peaks.largest
     loud = (largest > 3 * peaks.blur) & peaks.telling.any(1, keepdims=True)
     errors = np.abs(peaks.measured - implied * peaks.expected) / np.where(loud, largest, np.inf)
     silent = ~peaks.telling.any(0) & (loud & (peaks.visibility > 0.5)).any(0)
-    return np.asarray(silent | (np.square(errors).sum(0) > WRONG_SHAPE**2 * loud.sum(0)))
+    astray = (peaks.remainders > np.maximum(np.abs(peaks.measured), 2 * peaks.blur)) & (peaks.visibility > 0.5)
+    return np.asarray(
+        silent
+        | (2 * astray.sum(0) > (peaks.visibility > 0.5).sum(0))
+        | (np.square(errors).sum(0) > WRONG_SHAPE**2 * loud.sum(0))
+    )
 
 
 def _noisier_than_its_kind(model: Model, spectra: Spectra) -> Mask:

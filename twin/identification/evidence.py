@@ -12,6 +12,8 @@ from twin.result import Mode
 from twin_ingest.record import Array
 from twin_models.spinn.recorded.problem import Fit, Problem
 
+UNCHECKED = 0.02  # how far real members are from their theory, assumed where the record cannot show it
+
 
 @dataclass(frozen=True)
 class Misfit:
@@ -29,10 +31,23 @@ class Misfit:
 
 
 @dataclass(frozen=True)
+class Doubt:
+    share: float  # of the stiffness; the largest of them is added to its standard deviation
+    reason: str | None = None  # a sentence, if it degrades the result
+
+
+@dataclass(frozen=True)
 class Appraisal:
-    widening: float  # a share of the stiffness to add to its standard deviation
-    reasons: tuple[str, ...] = ()  # each degrades the result
+    doubts: tuple[Doubt, ...]
     modes: tuple[Mode, ...] = ()
+
+    @property
+    def widening(self) -> float:
+        return max(doubt.share for doubt in self.doubts)
+
+    @property
+    def reasons(self) -> list[str]:
+        return [doubt.reason for doubt in self.doubts if doubt.reason]
 
 
 class Evidence(Protocol):

@@ -60,6 +60,17 @@ class Model:
         """As the file has it, with every unknown at 0."""
         return self.predict(np.array([float(name == "stiffness") for name, _ in self.form.trained]))
 
+    @cached_property
+    def gradients(self) -> Array:
+        """How each sensor's reading changes as it is moved along each axis: (axis, sensor, feature)."""
+        space = self.form.space
+
+        def moved(step: Array) -> Array:
+            return np.vstack([space.evaluate(reading(space.member, s), s.position + step) for s in self.sensors])
+
+        steps = 1e-4 * np.diag(space.member.size)
+        return np.array([(moved(step) - moved(-step)) @ self.form.basis / (2 * step.sum()) for step in steps])
+
     @property
     def period(self) -> float:
         return float(2 * np.pi / self.design.omega[0])

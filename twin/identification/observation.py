@@ -8,8 +8,9 @@ import numpy as np
 from twin.identification.calibration import calibrate
 from twin.identification.clocks import far_off_clocks
 from twin.identification.evidence import Evidence
-from twin.identification.load_test import find_load_test
-from twin.identification.model import Model, model_of
+from twin.identification.load_test import LoadTest
+from twin.identification.loading import find_loading
+from twin.identification.model import FARTHEST, Model, model_of
 from twin.identification.pairing import elastic_peaks, pair
 from twin.identification.peaks import Peak, find_peaks, smoothed
 from twin.identification.refusal import RefusalError
@@ -17,7 +18,7 @@ from twin.identification.screening import screen, without_clipping
 from twin.identification.separation import separate
 from twin.identification.spectra import Spectra, transform
 from twin.identification.tones import without_machines, without_steady_tones
-from twin.identification.transients import after_the_load
+from twin.identification.transients import after_the_load, between_blows
 from twin.identification.vibration import Vibration
 from twin.readings import sensor_readings
 from twin.result import SensorFinding, Spectrum
@@ -42,8 +43,11 @@ def observe(structure: Structure, record: Record, notes: Notes) -> Evidence:
     channels, notes.findings = screen(model, readings)
     if not channels:
         raise RefusalError("No sensor of motion has usable samples.")
-    if test := find_load_test(model, channels, readings):
-        test, findings = test.without_outliers()
+    if loading := find_loading(model, channels, readings):
+        notes.findings += [
+            SensorFinding(id=j.id, fault="missing", used=False) for j in model.jacks if j.id not in readings
+        ]
+        test, findings = LoadTest(model, loading).without_outliers()
         notes.findings += findings
         return test
     return _vibration(model, channels, notes)
@@ -65,9 +69,10 @@ def _vibration(model: Model, channels: dict[str, Channel], notes: Notes) -> Vibr
     notes.findings += findings
     if not model.design.rigid.size:  # a free member carries no load: its slow motion is that of its suspension
         channels = after_the_load(model.sensors, channels, model.period)
+    channels = between_blows(channels, model.period)
     spectra, findings = transform(model.sensors, channels)
     notes.findings += findings
-    notes.spectrum = _thinned(spectra)
+    notes.spectrum = _thinned(spectra, model.period)
     spectra, tones = without_steady_tones(spectra)
     notes.tones += [omega / (2 * np.pi) for omega in tones]
     spectra, peaks = _peaks(spectra, model, notes)
@@ -85,7 +90,7 @@ def _vibration(model: Model, channels: dict[str, Channel], notes: Notes) -> Vibr
 
 
 def _peaks(spectra: Spectra, model: Model, notes: Notes) -> tuple[Spectra, list[Peak]]:
-    found = find_peaks(spectra)
+    found = find_peaks(spectra, model.design.omega[0] / np.sqrt(FARTHEST))
     spectra, peaks = without_machines(spectra, found)
     notes.tones += [peak.omega / (2 * np.pi) for peak in found if peak not in peaks]
     if not (peaks := elastic_peaks(peaks, model, spectra)):
@@ -94,7 +99,8 @@ def _peaks(spectra: Spectra, model: Model, notes: Notes) -> tuple[Spectra, list[
     return spectra, peaks
 
 
-def _thinned(spectra: Spectra) -> Spectrum:
+def _thinned(spectra: Spectra, period: float) -> Spectrum:
     edges, power = smoothed(spectra)
     hertz = (edges[:-1] + edges[1:] - 1) / 2 * spectra.step / (2 * np.pi)
-    return Spectrum(frequency_hz=hertz.tolist(), power=power.tolist())
+    shown = hertz > min(0.1 / period, hertz[-1] / 100)
+    return Spectrum(frequency_hz=hertz[shown].tolist(), power=power[shown].tolist())

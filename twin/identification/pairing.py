@@ -29,7 +29,7 @@ def elastic_peaks(peaks: list[Peak], model: Model, spectra: Spectra) -> list[Pea
     rigid = model.design.rigid
 
     def bounces(peak: Peak) -> bool:
-        span = orth((rigid * spectra.scale(peak.omega)).T, 1e-6)
+        span = orth((rigid * peak.scale).T, 1e-6)
         return bool(span.shape[1] < np.count_nonzero(spectra.tops) - 1 and np.linalg.norm(peak.shape @ span) > 0.95)
 
     return [peak for peak in peaks if not (rigid.size and bounces(peak))]
@@ -70,7 +70,7 @@ def _trials(index: int, member: Prediction, reach: float, peaks: list[Peak], spe
 def _likeness(peaks: list[Peak], member: Prediction, spectra: Spectra) -> Array:
     """(peak, mode): near 1 for the same shape, and still fair where a sensor's sign, scale or clock is wrong."""
     measured = np.array([peak.shape for peak in peaks])[:, None]
-    expected = member.shapes * spectra.scale(np.array([peak.omega for peak in peaks]))[:, None]
+    expected = member.shapes * np.array([peak.scale for peak in peaks])[:, None]
     likeness = assurance(measured, expected)
     if (sensors := np.count_nonzero(spectra.tops)) > 1:
         all_but_one = 1 - np.eye(len(spectra.tops))[spectra.tops > 0] * (sensors > 2)
@@ -98,6 +98,8 @@ def _assign(peaks: list[Peak], member: Prediction, spectra: Spectra) -> dict[int
     displaced = (
         (likeness > 0.7) & (distance < 0.6) & (np.count_nonzero(spectra.tops) > 2) & (weights > weights.max() / 2)
     )
+    # Above the highest mode that is in its place, such a peak is more likely an alias.
+    displaced &= np.arange(len(member.omega)) < np.flatnonzero((near > 0.04).any(0)).max(initial=0)
     merit = np.where(near > 0.04, near * weights, 1e-3 * displaced * (1 - distance))
     pairs = {}
     while merit.any():

@@ -20,9 +20,14 @@ class Peak:
     omega: float
     prominence: float  # ln of its power over the background's
     shape: Complex  # (sensor,), of unit length, in the units of the spectra
+    scale: Array  # (sensor,): what turns a model's shape into those units
     power: float  # in each bin, in units of the noise
-    purity: float  # the share of the power above the noise that has this shape
-    remainder: Array  # (sensor,): the rms of all that has not
+    remainders: Array  # (sensor,): the rms of all that has not this shape
+
+    @property
+    def remainder(self) -> float:
+        """At the median sensor, so that a faulty one does not count."""
+        return float(np.median(self.remainders[self.scale != 0] if self.scale.any() else 0))
 
 
 def smoothed(spectra: Spectra) -> tuple[np.ndarray, Array]:
@@ -32,14 +37,14 @@ def smoothed(spectra: Spectra) -> tuple[np.ndarray, Array]:
     return edges, np.add.reduceat(power, edges[:-1]) / np.diff(edges)
 
 
-def find_peaks(spectra: Spectra) -> list[Peak]:
-    """Lowest first."""
+def find_peaks(spectra: Spectra, lowest: float) -> list[Peak]:
+    """Those above the circular frequency `lowest`, lowest first."""
     edges, power = smoothed(spectra)
     centres, independent = (edges[:-1] + edges[1:] - 1) / 2, np.maximum(np.diff(edges) * spectra.coverage, 1)
     background = _background(power, centres)
     # Sensors may share their noise, so they are not counted as independent.
     chance = gammainccinv(independent, FALSE_PEAKS) / gammainccinv(independent, 0.5)
-    standing = (power > np.maximum(chance, 1.6) * background) & (centres >= FEWEST_CYCLES)
+    standing = (power > np.maximum(chance, 1.6) * background) & (centres >= max(FEWEST_CYCLES, lowest / spectra.step))
     standing[-2:] = False
     tops: list[int] = []
     for band in sorted(np.flatnonzero(standing).tolist(), key=lambda band: -power[band]):
@@ -67,5 +72,4 @@ def _peak(spectra: Spectra, first: int, last: int, prominence: float) -> Peak:
     power = np.abs(shapes[:, -1].conj() @ values) ** 2
     omega = spectra.step * (power @ np.arange(first, last)) / power.sum()
     rest = np.abs(values - np.outer(shapes[:, -1], shapes[:, -1].conj() @ values)) ** 2
-    purity = strengths[-1] / (strengths[-1] + np.maximum(strengths[:-1] - 1, 0).sum())
-    return Peak(omega, prominence, shapes[:, -1], strengths[-1], purity, np.sqrt(rest.mean(1)))
+    return Peak(omega, prominence, shapes[:, -1], spectra.scale(omega), strengths[-1], np.sqrt(rest.mean(1)))

@@ -16,6 +16,7 @@ from twin.structure import Structure
 from twin_ingest.record import Record
 from twin_models.spinn.recorded.problem import Fit
 from twin_models.spinn.recorded.training import fit_all
+from twin_models.threads import threads_for
 
 MOST_PASSES = 6
 
@@ -38,10 +39,11 @@ def identify(structure: Structure, record: Record, *, device: Device = "auto") -
 def identify_many(records: Iterable[tuple[Structure, Record]], *, device: Device = "auto") -> list[Identification]:
     """Identify many records as one batch. Each record's samples are let go before the next is read."""
     where = torch_device(device)
-    cases = [_observed(structure, record) for structure, record in records]
-    unsettled = [case for case in cases if case.refusal is None]
-    for _ in range(MOST_PASSES):
-        unsettled = _train(unsettled, where)
+    with threads_for(0):
+        cases = [_observed(structure, record) for structure, record in records]
+        unsettled = [case for case in cases if case.refusal is None]
+        for _ in range(MOST_PASSES):
+            unsettled = _train(unsettled, where)
     return [_judged(case).model_copy(update={"device": where.type}) for case in cases]
 
 

@@ -9,7 +9,7 @@ from twin.result import Fault, SensorFinding
 from twin.screening import Mask, spikes, stuck
 from twin_ingest.record import Array, Channel
 
-FEWEST_SAMPLES = 8
+FEWEST_SAMPLES = 4
 
 
 def screen(model: Model, readings: Mapping[str, Channel]) -> tuple[dict[str, Channel], list[SensorFinding]]:
@@ -45,7 +45,7 @@ def _clipped(values: Array) -> Mask:
             continue
         reach = side[near] / np.sort(side[near])[-1 - len(near) // 20]  # an anti-alias filter overshoots the rail
         piled, below = near[reach > 0.98], np.count_nonzero((reach <= 0.98) & (reach > 0.94))
-        visits = 1 + np.count_nonzero(np.diff(piled) > 1)
+        visits = len(np.unique(np.cumsum(np.diff(near, prepend=0) > 1)[reach > 0.98]))
         clipped[piled] = len(piled) > 2.5 * below + 10 and below > 0 and visits >= 8
     return clipped
 

@@ -1,4 +1,4 @@
-"""A short record of one crossing, or of a pull and release, is read from where the load has gone.
+"""A short record of a crossing, a pull or some blows is read where no load acts.
 
 One load's spectrum has lobes and nulls that shift the peaks or hide them. What follows it is a clean free decay.
 """
@@ -6,6 +6,7 @@ One load's spectrum has lobes and nulls that shift the peaks or hide them. What 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from twin.member import TIME_DERIVATIVES
 from twin.structure import Sensor
@@ -13,6 +14,7 @@ from twin_ingest.record import Channel
 
 MOST_PERIODS = 400  # a longer record holds enough loads, or enough ambient vibration, to even them out
 SMOOTHING = 2  # periods, twice over
+MEMORY = 16  # samples from which the next is foretold
 GONE = 0.01  # of the load's largest effect
 
 
@@ -39,3 +41,22 @@ def _end_of_load(channel: Channel, period: float) -> float | None:
     unrest = np.median(effect[-len(slow) // 3 :])
     last = np.flatnonzero(effect > max(GONE * effect.max(), 6 * unrest)).max(initial=0)
     return float(time[last + width - 1]) if 0 < last < 2 * len(slow) / 3 else None
+
+
+def between_blows(channels: Mapping[str, Channel], period: float) -> dict[str, Channel]:
+    """The longest pause between repeated blows, whose rhythm would put a comb of lines on every peak."""
+    channel = max(channels.values(), key=lambda each: len(each.time))
+    time, steps = channel.time, np.diff(channel.time)
+    if len(time) < 20 * MEMORY or time[-1] - time[0] > MOST_PERIODS * period or steps.max() > 2 * steps.min():
+        return dict(channels)
+    # A blow is what the samples before it cannot foretell.
+    recent = sliding_window_view(channel.values - channel.values.mean(), MEMORY + 1)
+    products = recent.T @ recent
+    surprise = np.square(recent @ np.r_[-np.linalg.lstsq(products[:-1, :-1], products[:-1, -1])[0], 1])
+    struck = np.flatnonzero(surprise > max(200 * np.median(surprise), surprise.max() / 30))
+    after, before = time[MEMORY + struck], np.r_[time[MEMORY + struck[1:]], time[-1]]
+    if np.count_nonzero(before - after > period) < 3 or surprise[struck].sum() < surprise.sum() / 3:
+        return dict(channels)
+    longest = np.argmax(before - after)
+    margin = MEMORY * steps.min() / 2  # an anti-alias filter rings before a blow too
+    return {name: each.between(after[longest], before[longest] - margin) for name, each in channels.items()}

@@ -39,7 +39,8 @@ def conclude(structure: Structure, evidence: Evidence, fit: Fit, misfit: Misfit,
     slopes = (stiffness / values[:zones]) ** 2 / zones
     stiffness_std = np.sqrt(slopes @ covariance[:zones, :zones] @ slopes + (appraisal.widening * stiffness) ** 2)
     if not stiffness_std < WIDEST_STD * stiffness:
-        raise RefusalError("The record leaves the stiffness open. Leave fewer zones or unknowns, or add sensors.")
+        cause = " ".join(appraisal.reasons) or "Leave fewer zones or unknowns, or add sensors."
+        raise RefusalError(f"The record leaves the stiffness open. {cause}")
     findings = notes.findings + _wrong_gains(evidence, fit, notes)
     reasons = (*map(_sentence, findings), *appraisal.reasons, *_far_from_design(stiffness / member.stiffness))
     edges = np.linspace(0, member.size[0], zones + 1)

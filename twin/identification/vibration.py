@@ -6,11 +6,19 @@ from functools import cached_property
 import numpy as np
 from scipy.special import chdtri
 
+from twin.identification.doubts import (
+    REFUSING_MISFIT,
+    change_doubts,
+    count_doubts,
+    frequency_doubts,
+    length_doubts,
+    peak_doubts,
+)
 from twin.identification.evidence import Appraisal, Misfit, excess, prior_std
 from twin.identification.model import Model, Prediction
 from twin.identification.pairing import TOLERANCE, Pairing, assurance
 from twin.identification.peaks import Peak
-from twin.identification.refusal import RefusalError
+from twin.identification.rivals import split, stretch
 from twin.identification.separation import MeasuredMode
 from twin.result import Mode
 from twin_ingest.record import Array
@@ -19,8 +27,7 @@ from twin_models.spinn.recorded.problem import Fit, Part, Problem
 GAIN_STD = 0.05
 LEAST_SCATTER = 2e-5  # of a mode's stiffness: no sampling clock is better
 LEAST_SHAPE_ERROR = 5e-5
-UNCHECKED = 0.02  # how far the modes of real members disagree, assumed where there is only one
-DEGRADING_MISFIT, REFUSING_MISFIT, SHAPE_MISFIT = 0.01, 0.08, 0.1
+REPEATED = 0.02  # modes this close in frequency may mix in any proportion
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,27 +93,16 @@ class Vibration:
     def appraise(self, fit: Fit, misfit: Misfit) -> Appraisal:
         member = self.model.predict(fit.parameters)
         modes = tuple(self._report(place, member, fit) for place in range(len(self.modes)))
-        reasons = self._unexplained_peaks(member)
-        if misfit.frequency > DEGRADING_MISFIT:
-            worst = max(modes, key=lambda mode: abs(np.log(mode.frequency_hz / mode.model_frequency_hz)))
-            reasons.append(
-                f"The model does not fit: its modes disagree by {misfit.frequency:.1%} in stiffness, and mode "
-                f"{worst.order} is at {worst.frequency_hz:.4g} Hz where it gives {worst.model_frequency_hz:.4g} Hz. "
-                'Check the supports (a restraint can be given as "unknown"), the masses and the length.'
-            )
-        if misfit.frequency > REFUSING_MISFIT:
-            raise RefusalError(reasons[-1])
-        if misfit.shape > SHAPE_MISFIT:
-            reasons.append(f"The mode shapes are {misfit.shape:.0%} off the model's. Check the sensors' positions.")
-        unknowns = len({name.split()[0] for name, _ in self.model.form.trained})
-        if len(modes) < unknowns:
-            raise RefusalError(
-                f"The file leaves {unknowns} quantities to be found, which takes more modes than the record shows."
-            )
-        if len(modes) == unknowns:
-            shown = "a single mode" if unknowns == 1 else f"only {unknowns} modes"
-            reasons.append(f"The record shows {shown}, which leaves the model unchecked.")
-        return Appraisal(max(misfit.frequency, UNCHECKED * (len(modes) == unknowns)), tuple(reasons), modes)
+        uniform = len(fit.parameters) == 1
+        longer = stretch(self.model, self.modes, self._parts(member, 0.0), GAIN_STD) if uniform else 0.0
+        doubts = [
+            *frequency_doubts(modes, misfit, uniform=uniform),
+            *length_doubts(longer, 4 if self.model.form.moments.size else 2),
+            *change_doubts(split(list(self.pairing.pairs.values()), self.peaks)),
+            *count_doubts(len(modes), len({name.split()[0] for name, _ in self.model.form.trained})),
+            *peak_doubts(self._strange_peaks(member), self.peaks),
+        ]
+        return Appraisal(tuple(doubts), modes)
 
     @cached_property
     def _variances(self) -> Array:
@@ -124,24 +120,29 @@ class Vibration:
             expected = member.shapes[mode.index] * mode.scale
             size = mode.shape / gains @ expected / (expected @ expected)
             allowed = max(shape_error, LEAST_SHAPE_ERROR) * size * member.peaks[mode.index] * mode.scale
-            # The last terms free the shape's size, and mute the sensors that do not reach this frequency.
-            covariance = mode.covariance + np.diag(allowed**2 + (mode.scale == 0)) + np.outer(mode.shape, mode.shape)
+            # Sensors that do not reach this frequency are muted. The shape's size is free, as is its twins' share.
+            covariance = mode.covariance + np.diag(allowed**2 + (mode.scale == 0))
+            repeated = np.abs(member.omega / member.omega[mode.index] - 1) < REPEATED
+            repeated[mode.index] = False
+            free = np.vstack([mode.shape, size * member.shapes[repeated] * mode.scale])
+            covariance += free.T @ free
             rows = self.model.rows * mode.scale[:, None]
             parts.append(Part(size * member.vectors[:, mode.index], rows, mode.shape, covariance, mode.resonance.band))
         return parts
 
-    def _unexplained_peaks(self, member: Prediction) -> list[str]:
-        # Far below the first mode, the spectrum is the load's own.
-        peaks = [peak for peak in self.peaks if member.omega[0] / 5 < peak.omega < member.omega[-1]]
+    def _strange_peaks(self, member: Prediction) -> list[Peak]:
+        """Those that are neither a mode nor the response of the modes around them to a rhythm in the load."""
         known = np.r_[member.omega, [mode.resonance.band.omega for mode in self.modes]]
-        strange = [peak for peak in peaks if np.abs(np.log(peak.omega / known)).min() > 1.5 * TOLERANCE]
-        if not strange:
-            return []
-        strongest = max(strange, key=lambda peak: peak.prominence)
-        reason = f"A strong peak at {strongest.omega / 2 / np.pi:.4g} Hz is no mode of this member. Check the supports."
-        if sum(peak.prominence for peak in strange) > 0.5 * sum(peak.prominence for peak in peaks):
-            raise RefusalError(reason)
-        return [reason] if strongest.prominence > 0.8 * max(peak.prominence for peak in peaks) else []
+
+        def is_forced(peak: Peak) -> bool:
+            scale, above = peak.scale, np.searchsorted(member.omega, peak.omega)
+            around = np.linalg.qr((member.shapes[max(above - 1, 0) : above + 1] * scale).T)[0]
+            return bool(np.count_nonzero(scale) > 2 and np.linalg.norm(peak.shape @ around) > 0.97)
+
+        # Far below the first mode, the spectrum is the load's own.
+        inside = (peak for peak in self.peaks if member.omega[0] / 5 < peak.omega < member.omega[-1])
+        apart = (peak for peak in inside if np.abs(np.log(peak.omega / known)).min() > 1.5 * TOLERANCE)
+        return [peak for peak in apart if not is_forced(peak)]
 
     def _report(self, place: int, member: Prediction, fit: Fit) -> Mode:
         mode = self.modes[place]
@@ -150,12 +151,11 @@ class Vibration:
         measured = (mode.shape / fit.gains)[heard] / (mode.scale * member.peaks[mode.index])[heard]
         sign = np.sign(expected[np.argmax(np.abs(expected) > 0.1 * np.abs(expected).max())])
         names = [self.model.sensors[index].id for index in heard]
-        hertz = member.omega[mode.index] / (2 * np.pi)
         return Mode(
             order=mode.index + 1,
-            frequency_hz=hertz / np.sqrt(1 + fit.detuning[place]),
+            frequency_hz=mode.resonance.band.omega / (2 * np.pi),
             damping_ratio=mode.resonance.band.damping * fit.damping[place],
-            model_frequency_hz=hertz,
+            model_frequency_hz=member.omega[mode.index] / (2 * np.pi),
             shape_match=float(assurance(measured, expected)),
             measured_shape=dict(
                 zip(names, sign * measured * (measured @ expected) / (measured @ measured), strict=True)

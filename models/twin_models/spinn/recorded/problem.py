@@ -51,5 +51,4 @@ class Fit:
     gains: Array  # (sensor,): reading over truth
     gain_std: Array
     damping: Array  # (part,): as a share of its band's
-    detuning: Array  # (part,): the member's squared frequency over the record's, less 1
     converged: bool

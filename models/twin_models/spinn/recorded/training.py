@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from twin_models.spinn.loss import Block, Loss, State
-from twin_models.spinn.marquardt import train
-from twin_models.spinn.recorded.blocks import DAMPING, DETUNING, OWN, PartBlock, PartLoss
+from twin_models.spinn.marquardt import Training, train
+from twin_models.spinn.recorded.blocks import DAMPING, OWN, PartBlock, PartLoss
 from twin_models.spinn.recorded.problem import Fit, Problem
 
 CAUSALITY = 5.0
@@ -55,10 +55,22 @@ def _fit_batch(problems: Sequence[Problem], device: torch.device) -> list[Fit]:
     loss = Loss(blocks, prior_mean, prior_weight, shared=parameters.shape[-1] - OWN, causality=CAUSALITY)
     start = State((in_space[..., None], in_time[..., None]), parameters)
     with torch.inference_mode():
-        # A step along the nearly hard equation leaves it to second order, and the next one returns: so allow climbing.
-        training = train(loss, start, steps=30, damping=1e-14, absolute=0.3, relative=0.0, uphill=1e9)
-    results = (training.state.parameters, torch.linalg.inv_ex(training.information)[0], training.converged)
+        training = _descend(loss, start, steps=20)
+        settled = training.converged if training.converged.all() else _stays(loss, training)
+    results = (training.state.parameters, torch.linalg.inv_ex(training.information)[0], settled)
     return [_fit(*item) for item in zip(problems, *(result.cpu().numpy() for result in results), strict=True)]
+
+
+def _descend(loss: Loss, start: State, *, steps: int) -> Training:
+    # A step along the nearly hard equation leaves it to second order, and the next one returns: so allow climbing.
+    return train(loss, start, steps=steps, damping=1e-14, absolute=0.3, relative=0.0, uphill=1e9)
+
+
+def _stays(loss: Loss, training: Training) -> Tensor:
+    """Whether the shared parameters are at rest, though a poorly resolved mode's own may swing for ever."""
+    further = _descend(loss, training.state, steps=1).state
+    move = (further.parameters - training.state.parameters)[:, :1, OWN:]
+    return training.converged | ((move @ training.information @ move.mT)[:, 0, 0] < 0.25)
 
 
 def _fit(problem: Problem, parameters: Any, covariance: Any, converged: Any) -> Fit:
@@ -70,6 +82,5 @@ def _fit(problem: Problem, parameters: Any, covariance: Any, converged: Any) -> 
         gains=1 / parameters[0, OWN + count :],
         gain_std=np.sqrt(np.abs(variances[count:])),
         damping=parameters[:, DAMPING],
-        detuning=parameters[:, DETUNING],
         converged=bool(converged and (variances > 0).all()),
     )

@@ -1,0 +1,64 @@
+"""What a vibration record's disagreements with the member mean for the result, and how to say it."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from twin.identification.evidence import UNCHECKED, Doubt, Misfit
+from twin.identification.peaks import Peak
+from twin.identification.refusal import RefusalError
+from twin.result import Mode
+
+DEGRADING_MISFIT, REFUSING_MISFIT = 0.01, 0.08  # as shares of the stiffness
+SHAPE_MISFIT = 0.1
+
+
+def frequency_doubts(modes: Sequence[Mode], misfit: Misfit, *, uniform: bool) -> Iterator[Doubt]:
+    shapes = f"The mode shapes are {misfit.shape:.1%} off the model's. Check the sensors' positions and the supports."
+    worst = max(modes, key=lambda mode: abs(np.log(mode.frequency_hz / mode.model_frequency_hz)))
+    frequencies = (
+        f"The model does not fit: its modes disagree by {misfit.frequency:.1%} in stiffness, and mode "
+        f"{worst.order} is at {worst.frequency_hz:.4g} Hz where it gives {worst.model_frequency_hz:.4g} Hz. "
+        'Check the supports (a restraint can be given as "unknown"), the masses and the length.'
+    )
+    reason = frequencies if uniform or misfit.frequency > misfit.shape else shapes
+    if misfit.frequency > REFUSING_MISFIT:
+        raise RefusalError(reason)
+    yield Doubt(misfit.frequency, reason if misfit.frequency > DEGRADING_MISFIT else None)
+    if uniform and misfit.shape > SHAPE_MISFIT:
+        yield Doubt(misfit.shape, shapes)
+
+
+def length_doubts(longer: float, power: int) -> Iterator[Doubt]:
+    """The stiffness that a frequency implies goes as the length to that `power`."""
+    reason = (
+        f"The mode shapes are those of a member {abs(longer):.1%} {'longer' if longer > 0 else 'shorter'}. "
+        'Check its size and the positions. A clamp that gives is "pinned" with an "unknown" rotational_stiffness.'
+    )
+    yield Doubt(power * abs(longer), reason if power * abs(longer) > DEGRADING_MISFIT else None)
+
+
+def change_doubts(change: float) -> Iterator[Doubt]:
+    if change:
+        yield Doubt(
+            change, f"The stiffness or the mass changes by {change:.1%} within the record. Use shorter windows."
+        )
+
+
+def count_doubts(modes: int, unknowns: int) -> Iterator[Doubt]:
+    if modes < unknowns:
+        raise RefusalError(f"The file leaves {unknowns} quantities to be found, from fewer modes. Sample faster.")
+    if modes == unknowns:
+        shown = "a single mode" if modes == 1 else f"only {modes} modes"
+        yield Doubt(UNCHECKED, f"The record shows {shown}, which leaves the model unchecked.")
+
+
+def peak_doubts(strange: Sequence[Peak], peaks: Sequence[Peak]) -> Iterator[Doubt]:
+    if not strange:
+        return
+    strongest = max(strange, key=lambda peak: peak.prominence)
+    reason = f"A strong peak at {strongest.omega / 2 / np.pi:.4g} Hz is no mode of this member. Check the supports."
+    if sum(peak.prominence for peak in strange) > 0.5 * sum(peak.prominence for peak in peaks):
+        raise RefusalError(reason)
+    if strongest.prominence > 0.8 * max(peak.prominence for peak in peaks):
+        yield Doubt(UNCHECKED, reason)
