@@ -23,7 +23,17 @@ StiffnessOption = Annotated[
 ]
 
 
-def chosen_points(structure: "Structure", at: Sequence[str] | None) -> "Array":
+def subject(path: Path, at: Sequence[str] | None, stiffness: str | None) -> "tuple[Structure, Array]":
+    """The structure in a file, with any --stiffness in place of its own, and the points asked for."""
+    from twin.structure import load_structure
+
+    structure = load_structure(path)
+    return structure if stiffness is None else _with_stated_stiffness(structure, stiffness), _chosen_points(
+        structure, at
+    )
+
+
+def _chosen_points(structure: "Structure", at: Sequence[str] | None) -> "Array":
     from twin.fields import points_on
 
     if not at:
@@ -41,7 +51,7 @@ def chosen_points(structure: "Structure", at: Sequence[str] | None) -> "Array":
     return points_on(structure, points)
 
 
-def with_stated_stiffness(structure: "Structure", stiffness: str) -> "Structure":
+def _with_stated_stiffness(structure: "Structure", stiffness: str) -> "Structure":
     from twin.units import to_si
 
     unit = structure.member.stiffness_unit

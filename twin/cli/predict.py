@@ -5,21 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from twin.cli.fields import (
-    AtOption,
-    OutOption,
-    StiffnessOption,
-    chosen_points,
-    deliver,
-    require_new_output,
-    with_stated_stiffness,
-)
+from twin.cli.fields import AtOption, OutOption, StiffnessOption, deliver, require_new_output, subject
 from twin.cli.options import DeviceOption, RecordPath, StructurePath, TimezoneOption
 from twin.device import Device
 from twin_ingest.errors import InputError
 
 if TYPE_CHECKING:
     from twin.prediction import Model
+    from twin_ingest.record import Record
 
 commands = typer.Typer()
 
@@ -44,6 +37,7 @@ def predict(
     stiffness: StiffnessOption = None,
     site: SiteOption = None,
     record: RecordOption = None,
+    timezone: TimezoneOption = None,
     linear: LinearOption = False,
     device: DeviceOption = "auto",
 ) -> None:
@@ -54,21 +48,23 @@ def predict(
     from twin.cli.peaks import print_summary
     from twin.fields import write_fields
     from twin.prediction.scenario import require_fit
-    from twin.structure import load_structure
+    from twin_ingest.files import read_record
 
     if site and (record or stiffness is not None):
         raise InputError("--site gives the stiffness; leave out either it, or --stiffness and --record")
-    structure, scenario = load_structure(structure_path), prediction.load_scenario(scenario_path)
-    points = chosen_points(structure, at)
+    structure, points = subject(structure_path, at, stiffness)
+    scenario = prediction.load_scenario(scenario_path)
     require_fit(structure, scenario, len(points), scenario_path)
     require_new_output(out, structure_path, scenario_path, *filter(None, (site, record)))
-    model = prediction.Model(structure)
-    if stiffness is not None:
-        model = prediction.Model(with_stated_stiffness(structure, stiffness), origin="as given by --stiffness")
+    model = prediction.Model(structure, origin="" if stiffness is None else "as given by --stiffness")
     if site:
         model = _at_site(model, site)
     if record:
-        model = _from_record(model, record, identifying=stiffness is None, device=device)
+        taught_by = read_record(record, timezone=timezone)
+        if stiffness is None:
+            model = _identified(model, taught_by, device)
+        if not linear:
+            model = prediction.learn(model, taught_by, device=device)
     if linear:
         model = replace(model, learned=None)
     model.require_complete(structure_path)
@@ -88,16 +84,12 @@ def _at_site(model: "Model", path: Path) -> "Model":
         return current_model(model.structure, state)
 
 
-def _from_record(model: "Model", path: Path, *, identifying: bool, device: Device) -> "Model":
+def _identified(model: "Model", record: "Record", device: Device) -> "Model":
     from twin.identification import identify
-    from twin.prediction import Model, learn
-    from twin_ingest.files import read_record
+    from twin.prediction import Model
 
-    record = read_record(path)
-    if identifying:
-        found = identify(model.structure, record, device=device)
-        model = Model(model.structure, found, origin=f"as identified in {path}")
-    return learn(model, record, device=device)
+    found = identify(model.structure, record, device=device)
+    return Model(model.structure, found, origin=f"as identified in {record.source}")
 
 
 @commands.command()
@@ -113,7 +105,6 @@ def forecast(
 ) -> None:
     """Continue a record from the state that its sensors show, with a band."""
     from twin.prediction import forecasting
-    from twin.structure import load_structure
     from twin.units import to_si
     from twin_ingest.files import read_record
 
@@ -121,11 +112,8 @@ def forecast(
         seconds = to_si(horizon, "s")
     except ValueError as error:
         raise InputError(f"--horizon: {error}") from None
-    structure = load_structure(structure_path)
-    points = chosen_points(structure, at)
+    structure, points = subject(structure_path, at, stiffness)
     require_new_output(out, structure_path, record_path)
-    if stiffness is not None:
-        structure = with_stated_stiffness(structure, stiffness)
     record, identification = read_record(record_path, timezone=timezone), None
     forecasting.require_horizon(seconds, structure, record, len(points))
     if stiffness is None:

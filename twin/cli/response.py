@@ -6,15 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from twin.cli.fields import (
-    AtOption,
-    OutOption,
-    StiffnessOption,
-    chosen_points,
-    deliver,
-    require_new_output,
-    with_stated_stiffness,
-)
+from twin.cli.fields import AtOption, OutOption, StiffnessOption, deliver, require_new_output, subject
 from twin.cli.options import AsJson, DeviceOption, RecordPath, StructurePath, TimezoneOption
 from twin_ingest.errors import NoAnswerError
 
@@ -64,14 +56,10 @@ def forces(
 ) -> None:
     """Displacement, moments and shears at each time of a record, from the stiffness identified in it."""
     from twin.forces import ForceEstimator
-    from twin.structure import load_structure
     from twin_ingest.files import read_record
 
-    structure = load_structure(structure_path)
-    points = chosen_points(structure, at)
+    structure, points = subject(structure_path, at, stiffness)
     require_new_output(out, structure_path, record_path)
-    if stiffness is not None:
-        structure = with_stated_stiffness(structure, stiffness)
     record, identification = read_record(record_path, timezone=timezone), None
     if stiffness is None:
         from twin.identification import identify
