@@ -8,8 +8,7 @@ import torch
 from torch import Tensor
 
 from twin_models.neusa.bases import Cosine, Fourier, Sine, SpectralBasis
-from twin_models.neusa.benchmarks.classical import solve_classically
-from twin_models.neusa.benchmarks.references import Array, chebyshev_waves, cole_hopf
+from twin_models.neusa.benchmarks.references import Array, allen_cahn_series, chebyshev_waves, cole_hopf
 from twin_models.neusa.linear import Decay, Oscillators
 from twin_models.neusa.problem import Problem
 
@@ -38,8 +37,8 @@ def allen_cahn(device: torch.device, modes: int = MODES) -> Case:
         return basis.coefficients(5 * u - 5 * u**3)
 
     def reference() -> Tensor:
-        fine = allen_cahn(device, 8192)
-        return fine.scored(solve_classically(fine.problem, FRAMES, 32))
+        times, x = _frame_times(1.0).numpy(), _line(device)[:, 0].numpy(force=True)
+        return torch.from_numpy(allen_cahn_series(4096, times, x))
 
     start = basis.project(lambda x: x**2 * torch.cos(math.pi * x))
     problem = Problem(basis, Decay(1e-4 * basis.laplacian), reaction, start[None], 1.0)

@@ -4,9 +4,27 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import fft, special
+from scipy import fft, integrate, special
 
 Array = NDArray[np.float64]
+
+
+def allen_cahn_series(modes: int, times: Array, x: Array) -> Array:
+    """Allen-Cahn from x² cos πx, as (time, point): a cosine series, since it is even, under SciPy's DOP853."""
+    order = np.arange(modes + 1)
+    beside = np.abs([order - 1, order + 1])
+    start = np.where(beside > 0, 2 * (-1.0) ** beside / (np.pi * beside.clip(1)) ** 2, 1 / 3).mean(0)
+    decay = 1e-4 * (np.pi * order) ** 2
+
+    def slope(_: float, series: Array) -> Array:
+        u = fft.dct(series, 1)
+        rate: Array = fft.idct(5 * u * (1 - u * u), 1) - decay * series
+        return rate
+
+    span, stable = (0, times[-1]), 6 / decay[-1]
+    series = integrate.solve_ivp(slope, span, start, "DOP853", times, rtol=1e-10, atol=1e-12, max_step=stable).y
+    frames: Array = series.T * np.where(order % modes, 2, 1) @ np.cos(np.pi * np.outer(order, x))
+    return frames
 
 
 def cole_hopf(viscosity: float, times: Array, x: Array) -> Array:
