@@ -24,10 +24,12 @@ WALKERS = [{"force": "280 N", "x": "0 m", "y": f"{y} m", "speed": "1 m/s", "freq
 SHEET = {"length_x": "8 m", "length_y": "6 m", "tension": "5 kN/m", "mass_per_area": "1.2 kg/m^2"}
 SPANS = [{"x": f"{x} m", "kind": "pinned"} for x in (0, 30, 70, 100)]
 BEAM, PLATE = beam(damping_ratio=0.015), plate(damping_ratio=0.02)
+STIFF = beam(EI="4e8 N*m^2", damping_ratio=0.015)
 VIADUCT = beam(length="100 m", EI="6e10 N*m^2", mass_per_length="9000 kg/m", supports=SPANS, damping_ratio=0.015)
 CASES = [
     ("beam, one axle", BEAM, [AXLE]),
     ("three spans, five axles", VIADUCT, [AXLE | {"start": f"{0.15 * n} s"} for n in range(5)]),
+    ("stiff beam, at 31 Hz, loaded throughout", STIFF, [AXLE | {"speed": "1 m/s"}]),
     ("plate, a machine", PLATE, [MACHINE]),
     ("plate, three walkers", PLATE, WALKERS),
     ("membrane, a machine", structure(membrane=SHEET | {"damping_ratio": 0.02}), [MACHINE]),

@@ -141,6 +141,36 @@ def test_closure_learns_what_the_linear_model_lacks(name, tolerance):
     assert f"{found.network_share:.1%}" in " ".join(found.notes)
 
 
+@pytest.mark.parametrize(
+    ("name", "seconds", "noise", "learned"),
+    [("gap", 7, 0.01, True), ("slipping joint", 6, 0.01, True), ("hardening", 1.5, 0.002, False)],
+)
+def test_band_holds_where_the_swing_leaves_what_the_record_showed(name, seconds, noise, learned):
+    structure = sensed_beam()
+    past, future = np.split(swing(RESTORING[name], seconds + 3), [round(100 * seconds)])
+    found = forecast(structure, record_of(structure, past, noise=noise), 3, [5.0])
+    missed, band = found.values["displacement"][:, 0] - future, found.std["displacement"][:, 0]
+    assert (found.model.learned is not None) == learned
+    assert np.mean(np.abs(missed) < 2 * band) > 0.9
+    assert band[:10].max() < 0.3 * np.abs(future).max()
+
+
+@pytest.mark.parametrize("measures", ["displacement", "acceleration"])
+def test_a_gap_is_not_taken_for_a_standing_load(measures):
+    structure = sensed_beam(measures)
+    record, truth = simulated(structure, [Decay()], 4, 2)
+    kept = np.r_[:265, 281:400]
+    gapped = Record({name: Channel(one.time[kept], one.values[kept]) for name, one in record.channels.items()})
+    assert error(forecast(structure, gapped, 2, POINTS).values["displacement"], truth["displacement"]) < 0.02
+
+
+def test_closure_learns_from_what_follows_a_gap():
+    structure, midspan = sensed_beam(), swing(RESTORING["hardening"], 11)
+    kept, whole = np.r_[:300, 400:800], record_of(structure, midspan[:800])
+    gapped = Record({name: Channel(one.time[kept], one.values[kept]) for name, one in whole.channels.items()})
+    assert error(forecast(structure, gapped, 3, [5.0]).values["displacement"][:, 0], midspan[800:]) < 0.03
+
+
 def test_predict_uses_the_closure_also_after_storage():
     structure = sensed_beam(damping_ratio=0.008)
     taught = forecast(structure, record_of(structure, swing(RESTORING["hardening"], 6)), 0.1, [5.0]).model

@@ -72,6 +72,19 @@ def test_the_store_is_bounded_and_one_failure_stops_nothing(site, monkeypatch):
     assert not forecasts.recent("a")
 
 
+def test_a_forecast_that_cannot_be_scored_holds_up_no_other(site, monkeypatch):
+    first, forecasts = ambient(site, "a"), Forecasts(site.open_state())
+    first(10)
+    identified(site, "a", 0, 10)
+    Forecaster(site).update()
+    first(5)
+    monkeypatch.setattr("twin.prediction.live.readings_at", lambda *_: 1 / 0)
+    ambient(site, "b")(10)
+    identified(site, "b", 0, 10)
+    Forecaster(site).update()
+    assert [row[0] for row in forecasts.awaited()] == ["b"]
+
+
 def test_accepted_identifications_update_the_model(site):
     structure, state = site.structures["a"], site.open_state()
     with pytest.raises(NoAnswerError, match="no stiffness has been identified"):

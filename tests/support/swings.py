@@ -13,6 +13,7 @@ RESTORING = {
     "linear": lambda u, v: u,
     "hardening": lambda u, v: u + 0.7 * u**3,
     "breathing crack": lambda u, v: u * (1 - 0.25 * (u > 0)),
+    "gap": lambda u, v: u + 0.8 * (u - np.clip(u, -0.3, 0.3)),
     "slipping joint": lambda u, v: u + 0.004 * np.tanh(v / 0.01),
 }
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from twin.device import Device, torch_device
 from twin.forces import ForceEstimator
 from twin.member import sensor_rows
+from twin.prediction.drift import Drift, dephased
 from twin.prediction.learned import Learned
 from twin.prediction.model import Model
 from twin.prediction.motion import Motion
@@ -59,8 +60,12 @@ class Continuation:
         self.tail = tail_of(self.readings.traces, self.period, record.source)
         self.modes = _followed(every, self.tail)
         self.rows = sensor_rows(every.space, self.tail.sensors) @ self.modes.vectors
-        self.track = track(self.tail, self.rows, *_oscillators(model, self.modes, self.tail.step))
-        taught = _learn(self.track, self.modes, device) if learning else None
+        oscillators = _oscillators(model, self.modes, self.tail.step)
+        self.track = track(self.tail, self.rows, *oscillators)
+        if np.isnan(self.tail.values).any():
+            self.tail = self.tail.relevelled(self.track.readings)
+            self.track = track(self.tail, self.rows, *oscillators)
+        taught = _learn(self.track, self.tail.unbroken(self.period), self.modes, device) if learning else None
         self._fit = taught[0] if taught else None
         self.model = replace(model, learned=taught[1] if taught else None)
         self.rest = np.zeros(self.modes.omega.size)  # from the standing level; a lopsided swing is not centred on rest
@@ -72,11 +77,13 @@ class Continuation:
         """Whether the closure's rest is a better zero than the sensors': theirs is a guess, and no load stands."""
         if not self._fit:
             return False
+        if not self.tail.sees_standing_load:
+            return True
         direct, chosen = self.tail.orders == 0, list(self._fit.closure.modes)
         rows = self.rows[direct][:, chosen]
         standing = np.abs(self.tail.level[direct] + rows @ self.rest[chosen])
         swing = np.abs(rows) @ self._fit.closure.scale[: len(chosen)].cpu().numpy()
-        return not direct.any() or bool(self.readings.from_rest and np.median(standing / swing) < LOPSIDED)
+        return bool(self.readings.from_rest and np.median(standing / swing) < LOPSIDED)
 
     def ahead(self, count: int) -> Course:
         """The next `count` samples, at the record's rate."""
@@ -84,7 +91,8 @@ class Continuation:
         leads = (np.arange(count) + (tail.block + 1) / 2) / tail.rate  # from the middle of the last block
         variance = np.stack([self.track.variance(leads, order) for order in range(3)])
         linear, motion = self._swing(count, self.track.state, None)
-        mean = linear
+        drift = Drift(self.track, leads)
+        mean, doubt = linear, drift.linear_doubt()
         if fit and (learned := self.model.learned):
             chosen, start = list(learned.modes), self.track.state
             start[:, chosen] = fit.state.cpu().numpy()
@@ -92,6 +100,10 @@ class Continuation:
             own = fit.deviation(int(leads[-1] / tail.step) + 2).cpu().numpy()[(leads / tail.step).astype(int) + 1]
             cut = learned.held_out_error / learned.linear_error
             variance[..., chosen] = np.maximum(cut**2 * variance[..., chosen], own.swapaxes(0, 1) ** 2)
+            doubt[:, chosen] = drift.closure_doubt(cut)[:, chosen]
+            if not tail.sees_standing_load:  # no sensor confirms the rest that the closure found
+                variance[0] += self.rest**2
+        variance += dephased(mean, self.track.omega, doubt)
         time = tail.end + np.arange(1, count + 1) / tail.rate
         return Course(time, mean, variance, linear, motion.network_share, (*self._notes(), *motion.notes()))
 
@@ -130,7 +142,7 @@ def _oscillators(model: Model, modes: Modes, step: float) -> tuple[Array, Array,
     return omega, damping, measured
 
 
-def _learn(linear: Track, modes: Modes, device: Device) -> "tuple[ClosureFit, Learned] | None":
+def _learn(linear: Track, since: slice, modes: Modes, device: Device) -> "tuple[ClosureFit, Learned] | None":
     """A closure, if one with hidden units clearly beats the linear forecast on samples that it was not trained on."""
     import torch
 
@@ -139,7 +151,7 @@ def _learn(linear: Track, modes: Modes, device: Device) -> "tuple[ClosureFit, Le
 
     if linear.held_out_error(round(HELD_OUT * len(linear.unsmoothed)), slice(modes.rigid, None)) < LINEAR_ENOUGH:
         return None
-    elastic = linear.unsmoothed * (modes.omega > 0)
+    elastic = linear.unsmoothed[since] * (modes.omega > 0)
     omega, damping, path = (
         torch.as_tensor(array, device=torch_device(device)) for array in (linear.omega, linear.damping, elastic)
     )

@@ -44,12 +44,14 @@ def forecast(
     refused = identification if identification and not identification.stiffness else None
     continuation = Continuation(Model(structure, None if refused else identification), record, device=device)
     course, modes = continuation.ahead(max(1, round(horizon * continuation.tail.rate))), continuation.modes
-    level, doubt, permanent = _standing(continuation, record, places)
+    expressions = {"displacement": u, **continuation.model.member.forces}
+    shapes_of = {name: modes.evaluate(expression, places).T for name, expression in expressions.items()}
+    level, doubt, permanent = _standing(continuation, record, places, shapes_of)
     # A frequency that the model misses puts its stiffness, and so its moments, in doubt by as much.
     misfit = (continuation.track.omega / np.where(modes.omega > 0, modes.omega, continuation.track.omega)) ** 2 - 1
     values, std, linear = {}, {}, {}
-    for name, expression in {"displacement": u, **continuation.model.member.forces, "acceleration": u}.items():
-        shapes, order, held = modes.evaluate(expression, places).T, 2 * (name == "acceleration"), level.get(name, 0.0)
+    for name, shapes in (shapes_of | {"acceleration": shapes_of["displacement"]}).items():
+        order, held = 2 * (name == "acceleration"), level.get(name, 0.0)
         rest = 0.0 if order or continuation.shows_own_zero else held + continuation.rest @ shapes
         values[name], linear[name] = rest + course.mean[order] @ shapes, held + course.linear[order] @ shapes
         variance = course.variance[order] + (name in permanent) * (misfit * course.mean[0]) ** 2
@@ -84,13 +86,20 @@ def require_horizon(horizon: float, structure: Structure, record: Record, points
 
 
 def _standing(
-    continuation: Continuation, record: Record, points: Array
+    continuation: Continuation, record: Record, points: Array, shapes_of: dict[str, Array]
 ) -> tuple[dict[str, Array], dict[str, Array], dict[str, Array]]:
     """Each field's standing level, its standard deviation, and its permanent part."""
     estimator, span, margin = continuation.estimator, continuation.tail.span, 2 * continuation.period
     recent = record.between(span[0] - margin, span[1] + margin)
     fields = estimator.fields(recent, points, tare=estimator.tare(record), acceleration=False)
-    level = {name: level_over(span, fields.time, values) for name, values in fields.values.items()}
+    # Vibration leaks into a mean over gaps, so the tracked swing, which has none, is taken out first.
+    tail, path = continuation.tail, continuation.track.path[1:-1]
+    about_level = path - level_over(span, tail.time, path)
+    swing = np.column_stack([np.interp(fields.time, tail.time, of_mode) for of_mode in about_level.T])
+    level = {
+        name: tail.sees_standing_load * level_over(span, fields.time, fields.values[name] - swing @ shapes)
+        for name, shapes in shapes_of.items()
+    }
     # The band of the fields is that of the vibration too; the level has its share of it.
     doubt = {}
     for name, std in fields.std.items():

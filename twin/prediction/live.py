@@ -2,6 +2,8 @@
 
 import logging
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -65,14 +67,8 @@ class Forecaster:
         deadline = time.monotonic() + TURN
         self._score_due()
         for result in self._results.stored_after(int(self._cursor.get() or 0)):
-            try:
+            with _logging_failure(f"forecast after {result.window}"):
                 self._forecast(result)
-            except UnavailableError:
-                raise
-            except NoAnswerError as error:
-                log.info("no forecast after %s: %s", result.window, error)
-            except Exception:
-                log.exception("the forecast after %s failed", result.window)
             self._cursor.set(result.id)
             if time.monotonic() > deadline:
                 return
@@ -99,7 +95,10 @@ class Forecaster:
         for name, start, end, sensors in awaited:
             latest = [extent.latest.timestamp() for id_, extent in extents.get(name, {}).items() if id_ in sensors]
             if latest and (min(latest) >= end or max(latest) >= end + LATE):
-                self._forecasts.put(self._with_readings(self._forecasts.get(name, start)), awaited=False)
+                made = self._forecasts.get(name, start)
+                with _logging_failure(f"score for {name}'s forecast from {iso_time(start)}"):
+                    made = self._with_readings(made)
+                self._forecasts.put(made, awaited=False)
 
     def _with_readings(self, made: SensorForecast) -> SensorForecast:
         structure, period = self._site.structures[made.structure], np.ptp(made.time) / HORIZON
@@ -111,6 +110,19 @@ class Forecaster:
             if trace.sensor.id in made.sensors:
                 measured[:, made.sensors.index(trace.sensor.id)] = readings_at(trace, made.time - start)
         return replace(made, measured=measured - made.level)
+
+
+@contextmanager
+def _logging_failure(wanted: str) -> Iterator[None]:
+    """One structure's failure must not hold up the others. A store that is down is tried again instead."""
+    try:
+        yield
+    except UnavailableError:
+        raise
+    except NoAnswerError as error:
+        log.info("no %s: %s", wanted, error)
+    except Exception:
+        log.exception("no %s", wanted)
 
 
 def _at_sensors(continuation: Continuation, origin: float, result_id: int) -> SensorForecast:

@@ -34,10 +34,15 @@ def smooth(stencils: Array, precision: Array, targets: Array) -> Smoothed:
     for lag in range(3):
         right[:, lag : lag + times] += (precision * targets) @ stencils[:, lag]
     path = cho_solve_banded((factor, True), right.reshape(cases, -1).T, check_finite=False).T.reshape(right.shape)
-    fitted = sum(path[:, lag : lag + times] @ stencils[:, lag].T for lag in range(3))
     corner = sum(np.diag(factor[below, -2 * modes :][: 2 * modes - below], -below) for below in range(2 * modes))
     spread = np.asarray(np.linalg.inv(corner).T, float)
-    return Smoothed(path, targets - precision * fitted, spread.reshape(2, modes, -1))
+    return Smoothed(path, targets - precision * weighed(stencils, path), spread.reshape(2, modes, -1))
+
+
+def weighed(stencils: Array, path: Array) -> Array:
+    """What each equation (..., time, equation) makes of a `path` (..., time + 2, mode)."""
+    times = path.shape[-2] - 2
+    return np.asarray(sum(path[..., lag : lag + times, :] @ stencils[:, lag].T for lag in range(3)))
 
 
 def _normal_band(stencils: Array, weights: Array) -> Array:

@@ -1,7 +1,7 @@
 """The end of a record on an even clock, as vibration about each sensor's standing level."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,7 @@ FINEST_ANGLE = 0.13  # radians of the first mode in a step; finer samples are av
 LEVEL_PERIODS, LEVEL_SPANS = 8, 5
 CALM = 0.01  # the power before an event, as a share of that after it
 FEWEST_PERIODS = 2
+TEACHING_PERIODS = 8
 FEWEST_SAMPLES = 2.5  # to a period of the first mode
 
 Span = tuple[float, float]
@@ -36,6 +37,26 @@ class Tail:
     @property
     def step(self) -> float:
         return self.block / self.rate
+
+    @property
+    def sees_standing_load(self) -> bool:
+        return bool((self.orders == 0).any())
+
+    @property
+    def time(self) -> Array:
+        """The middle of each block."""
+        return self.end - (self.block - 1) / (2 * self.rate) - self.step * np.arange(len(self.values))[::-1]
+
+    def unbroken(self, period: float) -> slice:
+        """The steps since all sensors were last silent for a quarter `period`, if those are enough for a closure."""
+        steps, heard = period / self.step, np.flatnonzero(np.isfinite(self.values).any(axis=1))
+        first = int(heard[1:][np.diff(heard) > steps / 4].max(initial=0))
+        return slice(first if len(self.values) - first >= TEACHING_PERIODS * steps else 0, None)
+
+    def relevelled(self, expected: Array) -> "Tail":
+        """With the level taken again, and `expected` readings in the gaps, over which vibration leaks into a mean."""
+        leak = level_over(self.span, self.time, np.where(np.isnan(self.values), expected, self.values))
+        return replace(self, values=self.values - leak, level=self.level + leak)
 
 
 def tail_of(traces: Sequence[Trace], period: float, source: str) -> Tail:

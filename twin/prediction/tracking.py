@@ -14,6 +14,7 @@ from twin.prediction.smoother import (
     reading_stencils,
     smooth,
     swing_stencils,
+    weighed,
 )
 from twin.prediction.tail import Tail
 from twin_ingest.record import Array
@@ -39,6 +40,7 @@ class Track:
     load: Array  # (mode,): the variance that the white load adds to each displacement
     noise: Array  # (sensor,): the variance of what the modes do not explain
     unsmoothed: Array  # (time, mode): the path with the noise left in, so that the linear model has not bent it
+    readings: Array  # (time, sensor): those that the path would give, in gaps too
 
     @property
     def omega(self) -> Array:
@@ -123,13 +125,16 @@ def track(tail: Tail, rows: Array, omega: Array, damping: Array, measured: NDArr
         exponents = np.where(tunable & elastic & np.isfinite(doubt), tuned, exponents)
     direct = rows * ((tail.orders == 0) / np.sqrt(variances[:sensors]))[:, None]
     unsmoothed = found.path[0, 1:-1] + _restored(found, direct)
-    return Track(exponents, tail.step, found.path[0], found.end_spread, load, variances[:sensors], unsmoothed)
+    path, noise = found.path[0], variances[:sensors]
+    return Track(
+        exponents, tail.step, path, found.end_spread, load, noise, unsmoothed, weighed(stencils[:sensors], path)
+    )
 
 
 def _restored(found: Smoothed, rows: Array) -> Array:
     """What the misfit of the sensors says of the modes that stand above it. `rows` are in units of their noise."""
-    weighed = rows * found.path[0].std(axis=0)
-    gain = np.linalg.solve(weighed.T @ weighed + np.eye(rows.shape[1]), weighed.T) * found.path[0].std(axis=0)[:, None]
+    sized = rows * found.path[0].std(axis=0)
+    gain = np.linalg.solve(sized.T @ sized + np.eye(rows.shape[1]), sized.T) * found.path[0].std(axis=0)[:, None]
     return np.asarray(found.misfit[0, :, : len(rows)] @ gain.T)
 
 
