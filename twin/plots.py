@@ -39,11 +39,12 @@ def spectrum_figure(result: Identification, spectrum: Spectrum) -> go.Figure:
                 y=[low, high, None] * len(lines),
                 text=[text for _, label in lines for text in ("", label, "")],
                 mode="lines+text",
-                textposition="top center",
+                textposition="bottom right",
                 name=name,
                 line={"color": colour, "dash": dash, "width": 1},
             )
-    figure.update_xaxes(title="Frequency (Hz)", type="log").update_yaxes(title="Power (× noise)", type="log")
+    figure.update_xaxes(title="Frequency (Hz)", type="log", minorloglabels="complete")
+    figure.update_yaxes(title="Power (× noise)", type="log")
     return _styled(figure, "Spectrum", 340)
 
 

@@ -1,6 +1,5 @@
 """Commands: bench spinn, bench neusa."""
 
-import os
 from typing import Annotated, Literal
 
 import typer
@@ -35,7 +34,6 @@ def spinn(
     device: DeviceOption = "auto",
 ) -> None:
     """Solve the Causal Aux SPINN paper's problems and some harder ones, beside its figures."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its small matrices would wait for threads on a busy machine
     from twin_models.spinn.benchmarks.run import STUDIES
     from twin_models.spinn.benchmarks.scoring import Options
 

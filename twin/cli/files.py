@@ -1,7 +1,6 @@
 """`twin inspect`: what a record file holds."""
 
 import json
-import os
 from datetime import timedelta
 from typing import TYPE_CHECKING, Annotated
 
@@ -21,7 +20,6 @@ def inspect(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON alone.")] = False,
 ) -> None:
     """List a record's channels, with their units, samples, rates and gaps."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads would spin while the file is read
     from twin_ingest.files import summarize
 
     summary = summarize(record)

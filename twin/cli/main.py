@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 
 import typer
@@ -23,6 +24,8 @@ def main() -> None:
     # Imports make many objects and no garbage; collecting during them, and at exit, costs every command time.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # NumPy's matrices here are small: on a busy machine its threads only wait for each other.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app()
     except (InputError, NoAnswerError) as error:

@@ -32,7 +32,7 @@ def far_off_clocks(pairing: Pairing, model: Model, spectra: Spectra) -> list[Sen
         delays = shifted * 2 * np.pi * np.fft.fftfreq(coherence.shape[1], spectra.step)[coherence.argmax(1)]
         delays -= median_low(delays)
         longest = CORRECTABLE * 2 * np.pi / member.omega[0]
-        late |= {index: delay for index, delay in zip(heard, delays, strict=True) if abs(delay) > longest}
+        late |= {index: delay for index, delay in zip(heard.tolist(), delays, strict=True) if abs(delay) > longest}
     return [SensorFinding(id=model.sensors[i].id, fault="adrift", used=False, delay=delay) for i, delay in late.items()]
 
 
@@ -40,14 +40,21 @@ def signs_and_delays(turns: Complex, weights: Array, omega: Array) -> tuple[Comp
     """Each peak's phase, and each sensor's sign and delay against the majority."""
     trials = np.linspace(-CORRECTABLE, CORRECTABLE, 1601) * 2 * np.pi / omega.min()
     undo = np.exp(1j * np.outer(trials, omega))
-    reference = np.argmax(np.sqrt(weights).sum(0) + (weights > 0).sum(0))
-    phases = turns[:, reference] * (weights[:, reference] > 0)
-    for _ in range(2):
-        against = weights * turns * phases.conj()[:, None]
-        agreement = (undo @ against).real / np.maximum(np.abs(against).sum(0), 1e-300)  # (trial, sensor)
-        best = np.argmax(np.abs(agreement) - 0.05 * np.abs(trials / trials[-1])[:, None], 0)
-        signs, delays = np.where(agreement[best, np.arange(len(best))] < 0, -1.0, 1.0), trials[best]
-        phases = np.exp(1j * np.angle((weights * turns * signs * undo[best].T).sum(1)))
+
+    def consensus(reference: int) -> tuple[float, Complex, Array, Array]:
+        phases = turns[:, reference] * (weights[:, reference] > 0)
+        for _ in range(2):
+            against = weights * turns * phases.conj()[:, None]
+            agreement = (undo @ against).real / np.maximum(np.abs(against).sum(0), 1e-300)  # (trial, sensor)
+            merit = np.abs(agreement) - 0.05 * np.abs(trials / trials[-1])[:, None]
+            best = merit.argmax(0)
+            signs = np.where(agreement[best, np.arange(len(best))] < 0, -1.0, 1.0)
+            phases = np.exp(1j * np.angle((weights * turns * signs * undo[best].T).sum(1)))
+        return merit.max(0).sum(), phases, signs, trials[best]
+
+    # The sensor that sees the most may itself be the faulty one.
+    references = np.argsort(np.sqrt(weights).sum(0) + (weights > 0).sum(0))[-3:]
+    _, phases, signs, delays = max(map(consensus, references), key=lambda found: found[0])
     heard = weights.any(0)
     usual_sign, usual_delay = np.sign(signs[heard].sum()) or signs[heard][0], median_low(delays[heard])
     delays = delays - usual_delay

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from twin.identification.evidence import UNCHECKED, Doubt, Misfit
+from twin.identification.model import Model
 from twin.identification.peaks import Peak
 from twin.identification.refusal import RefusalError
 from twin.result import Mode
@@ -26,16 +27,19 @@ def frequency_doubts(modes: Sequence[Mode], misfit: Misfit, *, uniform: bool) ->
         raise RefusalError(reason)
     yield Doubt(misfit.frequency, reason if misfit.frequency > DEGRADING_MISFIT else None)
     if uniform and misfit.shape > SHAPE_MISFIT:
-        yield Doubt(misfit.shape, shapes)
+        yield Doubt(max(misfit.shape / 4, UNCHECKED), shapes)
 
 
-def length_doubts(longer: float, power: int) -> Iterator[Doubt]:
-    """The stiffness that a frequency implies goes as the length to that `power`."""
-    reason = (
-        f"The mode shapes are those of a member {abs(longer):.1%} {'longer' if longer > 0 else 'shorter'}. "
-        'Check its size and the positions. A clamp that gives is "pinned" with an "unknown" rotational_stiffness.'
-    )
+def length_doubts(model: Model, longer: float, std: float) -> Iterator[Doubt]:
+    member = model.form.space.member
+    power = 4 if member.bending else 2  # the stiffness that a frequency implies goes as the length to this
+    remedy = 'A clamp that gives is "pinned" with an "unknown" rotational_stiffness.'
+    size = f"{abs(longer):.1%} {'longer' if longer > 0 else 'shorter'}"
+    reason = f"The mode shapes are those of a member {size}. Check its size and the positions. {remedy}"
     yield Doubt(power * abs(longer), reason if power * abs(longer) > DEGRADING_MISFIT else None)
+    clamped = any(hold.order or hold.field != "u" for hold in member.held)
+    if clamped and not longer and power * std > UNCHECKED:
+        yield Doubt(0.0, f"The shapes are too few to check the clamp; if it gives, the member is stiffer. {remedy}")
 
 
 def change_doubts(change: float) -> Iterator[Doubt]:
@@ -45,7 +49,10 @@ def change_doubts(change: float) -> Iterator[Doubt]:
         )
 
 
-def count_doubts(modes: int, unknowns: int) -> Iterator[Doubt]:
+def count_doubts(modes: int, unknowns: int, *, skips: bool) -> Iterator[Doubt]:
+    """`skips` says that the sensors should see a mode below the lowest that they do."""
+    if modes == 1 and skips:
+        raise RefusalError("The one peak is not the lowest mode, and may be an alias. Record for longer, or faster.")
     if modes < unknowns:
         raise RefusalError(f"The file leaves {unknowns} quantities to be found, from fewer modes. Sample faster.")
     if modes == unknowns:

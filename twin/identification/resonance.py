@@ -182,7 +182,7 @@ def _resonance(curve: Array, groups: _Groups, share: float, duration: float) -> 
     frequency_variance = 4 * max(_centre_variance(slopes, variance), share * (decays + 3) / (omega * duration) ** 2)
 
     def padded(values: Array, fill: float) -> Array:
-        return np.r_[values, np.full(GROUPS - len(values), fill)]
+        return np.pad(values, (0, GROUPS - len(values)), constant_values=fill)
 
     band = Band(
         omega=omega,

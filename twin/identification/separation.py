@@ -1,6 +1,6 @@
 """Each mode by itself: a spatial filter parts it from its neighbours, then its peak and its shape are measured."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from twin.identification.spectra import Complex, Spectra
 from twin_ingest.record import Array
 
 WIDEST = 0.45  # half of a band, as a share of its frequency
+STRETCHES = 16
 LEAK = 0.001  # the share of a neighbour's power through the filter at which the band stops short of it
 
 
@@ -20,7 +21,9 @@ class MeasuredMode:
     resonance: Resonance
     shape: Array  # (sensor,), in the units of the spectra
     covariance: Array  # of the shape, whose size is arbitrary
+    bins: int  # that the shape rests on
     scale: Array  # (sensor,): what turns a model's shape into those units
+    course: Array | None  # ln of its frequency in each stretch of the record, if that is long enough
 
 
 def separate(pairing: Pairing, peaks: list[Peak], spectra: Spectra) -> list[MeasuredMode]:
@@ -42,14 +45,19 @@ def separate(pairing: Pairing, peaks: list[Peak], spectra: Spectra) -> list[Meas
             if abs(peak.omega / omega - 1) > TOLERANCE
         ]
         mode = _measure(spectra, index, omega, shapes[index], others, scale)
-        if mode and _is_like(mode, shapes[index], 0.5 if index in pairing.pairs else 0.9):
+        if mode and _is_like(mode, omega, shapes[index], paired=index in pairing.pairs):
             modes.append(mode)
-    return modes
+    if all(mode.resonance.random for mode in modes):
+        return modes
+    # One smooth peak makes the record a decay, in which other modes' tails never average out.
+    return [replace(mode, covariance=mode.covariance * mode.bins / 2, course=None) for mode in modes]
 
 
-def _is_like(mode: MeasuredMode, expected: Array, least: float) -> bool:
+def _is_like(mode: MeasuredMode, omega: float, shape: Array, *, paired: bool) -> bool:
+    """A mode with no peak of its own must be closer to the member's, in shape and in frequency."""
     blur = np.trace(mode.covariance) / (mode.shape @ mode.shape)
-    return bool(assurance(mode.shape, expected) > least - min(3 * blur, 0.2))
+    near = paired or abs(mode.resonance.band.omega / omega - 1) < TOLERANCE / 2
+    return bool(near and assurance(mode.shape, shape) > (0.5 if paired else 0.9) - min(3 * blur, 0.2))
 
 
 def _measure(
@@ -71,6 +79,7 @@ def _measure(
         if np.abs(weights @ other) ** 2 > LEAK * (weights @ shape) ** 2:
             limit = (omega + place) / 2
             first, last = (max(first, limit), last) if place < omega else (first, min(last, limit))
+    course = _course(weights @ values, bins, round(omega / spectra.step))
     inside = slice(*np.searchsorted(frequencies, [first, last]))
     frequencies, values = frequencies[inside], values[:, inside]
     response = weights @ values
@@ -82,7 +91,7 @@ def _measure(
     if min(resonance.band.omega - first, last - resonance.band.omega) < 1.5 * width:
         return None
     detuning = (frequencies - resonance.band.omega) / max(width, spectra.step)
-    return MeasuredMode(index, resonance, *_shape(values, response, detuning, resonance.random), scale)
+    return MeasuredMode(index, resonance, *_shape(values, response, detuning), scale, course)
 
 
 def _spatial_filter(values: Complex, offsets: Array, shape: Array) -> Array:
@@ -97,8 +106,21 @@ def _spatial_filter(values: Complex, offsets: Array, shape: Array) -> Array:
     return np.asarray(weights / (weights @ unit))
 
 
-def _shape(values: Complex, response: Complex, detuning: Array, random: bool) -> tuple[Array, Array]:
-    """Each sensor's regression on the mode, with its covariance.
+def _course(response: Complex, bins: np.ndarray, centre: int) -> Array | None:
+    """The mean rate at which the mode's phase turns in each stretch, as a share of the `centre` bin's."""
+    if (reach := centre // 10) < 2 * STRETCHES:
+        return None
+    line, near = np.zeros(4 * STRETCHES * (reach // STRETCHES + 1), complex), np.abs(bins - centre) < reach
+    line[bins[near] - centre] = response[near]
+    envelope = np.fft.ifft(line).reshape(STRETCHES, -1)
+    energy = np.square(np.abs(envelope)).sum(1)
+    if np.quantile(energy, 0.25) < 0.02 * energy.mean():  # in the quiet stretches, noise would be heard
+        return None
+    return np.asarray(np.angle((envelope[:, 1:] * envelope[:, :-1].conj()).sum(1)) * len(line) / (2 * np.pi * centre))
+
+
+def _shape(values: Complex, response: Complex, detuning: Array) -> tuple[Array, Array, int]:
+    """Each sensor's regression on the mode, with its covariance and the number of bins.
 
     The peak counts for the mode and its flanks against, so that noise and other modes' tails cancel.
     """
@@ -111,6 +133,6 @@ def _shape(values: Complex, response: Complex, detuning: Array, random: bool) ->
     shape = (values @ instrument).real
     errors = (values - np.outer(shape, response)) * np.abs(instrument)
     covariance = (errors @ errors.conj().T).real / 2
-    # Few bins say little about which sensors err together; and in a decay, other modes' tails never average out.
+    # Few bins say little about which sensors err together.
     covariance += np.diag(np.diag(covariance)) * min(1, len(shape) / near.sum())
-    return shape, covariance * (1 if random else near.sum() / 2)
+    return shape, covariance, int(near.sum())

@@ -44,7 +44,7 @@ def _end_of_load(channel: Channel, period: float) -> float | None:
 
 
 def between_blows(channels: Mapping[str, Channel], period: float) -> dict[str, Channel]:
-    """The longest pause between repeated blows, whose rhythm would put a comb of lines on every peak."""
+    """The longest pause after a blow. Repeated blows would put a comb of lines on every peak."""
     channel = max(channels.values(), key=lambda each: len(each.time))
     time, steps = channel.time, np.diff(channel.time)
     if len(time) < 20 * MEMORY or time[-1] - time[0] > MOST_PERIODS * period or steps.max() > 2 * steps.min():
@@ -54,9 +54,12 @@ def between_blows(channels: Mapping[str, Channel], period: float) -> dict[str, C
     products = recent.T @ recent
     surprise = np.square(recent @ np.r_[-np.linalg.lstsq(products[:-1, :-1], products[:-1, -1])[0], 1])
     struck = np.flatnonzero(surprise > max(200 * np.median(surprise), surprise.max() / 30))
-    after, before = time[MEMORY + struck], np.r_[time[MEMORY + struck[1:]], time[-1]]
-    if np.count_nonzero(before - after > period) < 3 or surprise[struck].sum() < surprise.sum() / 3:
+    if not struck.size or surprise[struck].sum() < surprise.sum() / 3:
         return dict(channels)
-    longest = np.argmax(before - after)
-    margin = MEMORY * steps.min() / 2  # an anti-alias filter rings before a blow too
-    return {name: each.between(after[longest], before[longest] - margin) for name, each in channels.items()}
+    after, before = time[MEMORY + struck], np.r_[time[MEMORY + struck[1:]], time[-1]]
+    # An anti-alias filter rings before a blow too.
+    start, end = after[longest := np.argmax(before - after)], before[longest] - MEMORY * steps.min() / 2
+    ringing, blows = channel.between(start, end).values, np.count_nonzero(before - after > period)
+    if end - start < 4 * period or 3 * blows * ringing.var() * len(ringing) < channel.values.var() * len(time):
+        return dict(channels)
+    return {name: each.between(start, end) for name, each in channels.items()}

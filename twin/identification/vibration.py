@@ -18,7 +18,7 @@ from twin.identification.evidence import Appraisal, Misfit, excess, prior_std
 from twin.identification.model import Model, Prediction
 from twin.identification.pairing import TOLERANCE, Pairing, assurance
 from twin.identification.peaks import Peak
-from twin.identification.rivals import split, stretch
+from twin.identification.rivals import change, stretch
 from twin.identification.separation import MeasuredMode
 from twin.result import Mode
 from twin_ingest.record import Array
@@ -93,13 +93,13 @@ class Vibration:
     def appraise(self, fit: Fit, misfit: Misfit) -> Appraisal:
         member = self.model.predict(fit.parameters)
         modes = tuple(self._report(place, member, fit) for place in range(len(self.modes)))
+        skips = bool((member.visibility[: self.modes[0].index] > 0.3).any())
         uniform = len(fit.parameters) == 1
-        longer = stretch(self.model, self.modes, self._parts(member, 0.0), GAIN_STD) if uniform else 0.0
         doubts = [
             *frequency_doubts(modes, misfit, uniform=uniform),
-            *length_doubts(longer, 4 if self.model.form.moments.size else 2),
-            *change_doubts(split(list(self.pairing.pairs.values()), self.peaks)),
-            *count_doubts(len(modes), len({name.split()[0] for name, _ in self.model.form.trained})),
+            *(length_doubts(self.model, *stretch(self.model, self.modes, self._parts(member, 0.0))) if uniform else ()),
+            *change_doubts(change(self.modes)),
+            *count_doubts(len(modes), len({name.split()[0] for name, _ in self.model.form.trained}), skips=skips),
             *peak_doubts(self._strange_peaks(member), self.peaks),
         ]
         return Appraisal(tuple(doubts), modes)

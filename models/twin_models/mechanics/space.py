@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 from itertools import accumulate, pairwise, product
 
 import numpy as np
@@ -103,7 +103,7 @@ class Space:
             @ self.functions[stress.field][axis](places, stress.orders[axis])
             for axis, (places, weights) in enumerate(rules)
         ]
-        return np.asarray(strain.factor * stress.factor * reduce(np.kron, factors))
+        return np.asarray(strain.factor * stress.factor * (np.kron(*factors) if factors[1:] else factors[0]))
 
 
 def combine(matrices: Mapping[Coefficient, Array], parameters: Mapping[str, Sequence[float]]) -> Array:
