@@ -64,6 +64,12 @@ def test_a_sudden_large_loss_does_not_wait():
     assert alarm.start == YEAR + 150 * DAY + 2 * HOUR
 
 
+def test_frequent_wild_results_are_no_sudden_loss_and_hide_none():
+    wild = weakened(SOUND, 0.3 * (np.random.default_rng(0).random(DAYS.size) < 0.08))
+    assert alarms(wild) == []
+    assert alarms(weakened(wild, 0.2 * (DAYS >= 150)))[0].start < YEAR + 150 * DAY + 8 * HOUR
+
+
 def test_an_alarm_outlasts_a_partial_repair_and_ends_with_a_full_one():
     [alarm] = alarms(weakened(SOUND, np.select([DAYS < 150, DAYS < 160, DAYS < 180], [0, 0.012, 0.0045], 0)))
     assert 180 < (alarm.end - YEAR) / DAY < 183
@@ -99,6 +105,14 @@ def test_the_command_squares_frequencies_and_needs_no_temperature(tmp_path):
     assert found == [{"start": "2025-02-03T00:00:00Z", "end": None, "change": pytest.approx(0.99**2 - 1)}]
     assert "−1.99%" in CliRunner().invoke(app, arguments).stdout
     assert "No lasting change" in CliRunner().invoke(app, [*arguments, "--threshold", "0.03"]).stdout
+
+
+def test_the_command_says_what_loss_the_scatter_could_hide(tmp_path):
+    path = table(tmp_path, "time,stiffness", 1 + 0.01 * np.sin(np.arange(400) / 58))
+    arguments = ["trend", str(path), "--baseline-until", "2026-01-01"]
+    found = json.loads(CliRunner().invoke(app, [*arguments, "--json"]).stdout)
+    assert found["detectable_loss"] == pytest.approx(4 * 0.01 / 2**0.5, rel=0.05)
+    assert "could hide a lasting loss of up to 2.8%" in CliRunner().invoke(app, arguments).stdout
 
 
 def test_a_stated_unit_of_temperature_is_converted(tmp_path):

@@ -43,12 +43,13 @@ def trend(
     stated = {"stiffness_change": threshold} | ({"persistence": persistence} if persistence else {})
     settings = validated(AlarmSettings, stated, "--threshold or --persistence")
     found = trend(read_series(series), baseline_until=baseline_until, settings=settings)
+    detectable = float(found.comparison.detectable_loss(threshold)[-1])
     if as_json:
         alarms = [
             {"start": iso_time(one.start), "end": one.end and iso_time(one.end), "change": one.change}
             for one in found.alarms
         ]
-        print(json.dumps({"alarms": alarms, "baseline": found.reference.model_dump()}))
+        print(json.dumps({"alarms": alarms, "detectable_loss": detectable, "baseline": found.reference.model_dump()}))
         return
     print(f"Baseline: {found.reference.description}")
     rows = [
@@ -56,6 +57,7 @@ def trend(
         for one in found.alarms
     ]
     _print_table(("Raised", "Ended", "Latest change"), rows, "No lasting change was found after the baseline.")
+    print(f"At the last result, scatter and weather could hide a lasting loss of up to {detectable:.1%}.")
 
 
 @baseline.command("set")

@@ -54,7 +54,10 @@ class Alarm:
     def summary(self) -> str:
         if self.value is None or self.limit is None:
             return self.title
-        return f"{self.title}: {shown(self.value, self.unit)} against a limit of {shown(self.limit, self.unit)}"
+        value, limit = shown(self.value, self.unit), shown(self.limit, self.unit)
+        if self.family == "change" and self.end is not None:
+            return f"{self.title}: it passed the limit of {limit}, and was at {value} when the alarm ended"
+        return f"{self.title}: {value} against a limit of {limit}"
 
     def as_json(self) -> dict[str, Any]:
         fields = {"id": self.id, **asdict(self), "structural": self.structural}

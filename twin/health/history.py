@@ -7,13 +7,11 @@ import numpy as np
 from twin.health.baselines import judged_series
 from twin.health.fatigue import Cycles, miner_sum, stress_spectrum
 from twin.health.reference import Reference, compare
-from twin.health.series import DAY
+from twin.health.series import DAY, YEAR
 from twin.health.tallies import Tally
 from twin.live import results
 from twin.structure import Detail
 from twin_ingest.record import Array
-
-YEAR = 365.25 * DAY
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +52,7 @@ def history(
     if reference:
         comparison = compare(reference, series)
         single, change = comparison.single, comparison.corrected
-        limit = np.maximum(threshold, comparison.noise) + comparison.most - comparison.change
+        limit = comparison.detectable_loss(threshold)
     rows = np.isin(stored.end, series.time) & (stored.trigger == "schedule")
     std = stored.std[rows] if zone is None or not rows.any() else stored.zone_std[rows, zone]
     corrected = (1 + single) * (reference.stiffness if reference else np.nan)

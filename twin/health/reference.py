@@ -6,7 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
-from twin.health.series import DAY, FEWEST_IN_MEDIAN, HOUR, Series, last_few, lasting, trailing_count, trailing_median
+from twin.health.series import (
+    DAY,
+    FEWEST_IN_MEDIAN,
+    HOUR,
+    YEAR,
+    Series,
+    last_few,
+    lasting,
+    trailing_count,
+    trailing_median,
+)
 from twin.health.thermal import Thermal, fit_thermal, robust_scatter
 from twin_ingest.errors import NoAnswerError
 from twin_ingest.record import Array
@@ -15,6 +25,8 @@ FEWEST_RESULTS = 10
 SIGMAS = 4.0  # how far a median must stand out from its scatter in the baseline
 LONGEST_SMOOTHING = 8 * DAY
 MEDIAN_SCATTER = 1.2533  # a median's standard error over a mean's
+WILD = 0.05  # a result this much too low, and beyond the scatter, is a wild one
+MOST_IN_A_ROW = 12
 
 
 class Reference(BaseModel):
@@ -27,6 +39,7 @@ class Reference(BaseModel):
     span: float  # seconds that each median covers
     scatter: float  # of one result
     median_scatter: float
+    in_a_row: int = FEWEST_IN_MEDIAN  # results that must show a sudden loss
 
     @property
     def memory(self) -> float:
@@ -60,6 +73,10 @@ class Comparison:
     corrected: Array  # `change` where it rests on results with a temperature, else NaN
     recent: Array  # the most that any of the last few results allows
 
+    def detectable_loss(self, threshold: float) -> Array:
+        """The smallest lasting loss that would raise an alarm, given scatter and weather."""
+        return np.asarray(np.maximum(threshold, self.noise) + self.most - self.change)
+
 
 def learn(series: Series, *, threshold: float, persistence: float) -> Reference:
     """Learn from a baseline's results. Noisy ones get a longer median, until it can show `threshold`."""
@@ -82,7 +99,14 @@ def learn(series: Series, *, threshold: float, persistence: float) -> Reference:
     median_scatter = _root_mean_square(medians[frost == 0])
     if thermal and thermal.frost_slope:
         thermal = _with_frost_error(thermal, series.time, frost, medians, median_scatter)
-    return Reference(stiffness=stiffness, thermal=thermal, span=span, scatter=scatter, median_scatter=median_scatter)
+    return Reference(
+        stiffness=stiffness,
+        thermal=thermal,
+        span=span,
+        scatter=scatter,
+        median_scatter=median_scatter,
+        in_a_row=_in_a_row(misfit, scatter, step),
+    )
 
 
 def compare(reference: Reference, series: Series) -> Comparison:
@@ -104,9 +128,14 @@ def compare(reference: Reference, series: Series) -> Comparison:
     noise = SIGMAS * np.maximum(reference.median_scatter, MEDIAN_SCATTER * reference.scatter / np.sqrt(count))
     change = median(single)
     corrected = np.where(usable, change, np.nan)
-    return Comparison(
-        time, single + known, change, median(least), median(most), noise, corrected, last_few(most).max(axis=1)
-    )
+    recent = last_few(most, reference.in_a_row).max(axis=1)
+    return Comparison(time, single + known, change, median(least), median(most), noise, corrected, recent)
+
+
+def _in_a_row(misfit: Array, scatter: float, step: float) -> int:
+    """So many that the baseline's wild results would line up by chance less than once a century."""
+    wild = np.mean(misfit < -max(WILD, SIGMAS * scatter))
+    return next((run for run in range(FEWEST_IN_MEDIAN, MOST_IN_A_ROW) if wild**run < step / YEAR / 100), MOST_IN_A_ROW)
 
 
 def _each_result(reference: Reference, series: Series) -> tuple[Array, Array, Array, Array]:

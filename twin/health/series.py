@@ -10,6 +10,7 @@ from twin_ingest.record import Array
 
 HOUR = 3600.0
 DAY = 24 * HOUR
+YEAR = 365.25 * DAY
 FEWEST_IN_MEDIAN = 3
 COLDEST, HOTTEST = -90.0, 150.0  # °C; beyond them a reading is a logger's error code
 
@@ -45,10 +46,10 @@ def trailing_count(time: Array, values: Array, span: float) -> Array:
     return np.asarray(counted[1:] - counted[np.searchsorted(time, time - span, side="right")])
 
 
-def last_few(values: Array) -> Array:
+def last_few(values: Array, few: int = FEWEST_IN_MEDIAN) -> Array:
     """[row, few]: each value with the ones just before it; NaN before the first."""
-    padded = np.concatenate([np.full(FEWEST_IN_MEDIAN, np.nan), values])
-    return np.lib.stride_tricks.sliding_window_view(padded, FEWEST_IN_MEDIAN)[1:]
+    padded = np.concatenate([np.full(few, np.nan), values])
+    return np.lib.stride_tricks.sliding_window_view(padded, few)[1:]
 
 
 def lasting(time: Array, holds: NDArray[np.bool_], duration: float) -> NDArray[np.bool_]:

@@ -7,7 +7,8 @@ from time import time
 
 from twin.health.alarm import Alarm
 from twin.health.baselines import Baseline
-from twin.health.history import YEAR, Fatigue, History, fatigue
+from twin.health.history import Fatigue, History, fatigue
+from twin.health.series import YEAR
 from twin.health.settings import AlarmSettings
 from twin.health.site_health import Health
 from twin.health.tallies import Tally
