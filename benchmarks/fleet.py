@@ -1,20 +1,22 @@
-"""One ten-minute round of a fleet of beams: into the embedded store, out again, identified, and stored as results.
+"""One ten-minute round of a fleet of beams: into the embedded store, out again, identified, and counted.
 
-python benchmarks/fleet.py --beams 1000
+python -m benchmarks.fleet --beams 1000
 """
 
 import argparse
 import os
+import threading
 import time
 from collections import Counter
-from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from tests.support.servers import mosquitto
+from twin.health.site_health import Health
 from twin.live.results import Results
-from twin.live.scheduler import Scheduler
+from twin.live.service import serve
 from twin.live.site import Site, load_site
 from twin.live.window import utc
 from twin.simulator import Simulation
@@ -38,13 +40,21 @@ def beam_file(number: int) -> str:
         EI = "{stiffness} N*m^2"
         mass_per_length = "{mass} kg/m"
         supports = [{{ x = "0 m", kind = "pinned" }}, {{ x = "{length} m", kind = "pinned" }}]
+        [limits]
+        acceleration = "50 m/s^2"
+        [[details]]
+        id = "weld"
+        x = "{length / 2} m"
+        category = "71 MPa"
+        section_modulus = "{stiffness / 210e9 / (length / 50)} m^3"
     """
 
 
-def make_site(folder: Path, beams: int, device: str) -> Site:
+def make_site(folder: Path, beams: int, device: str, port: int) -> Site:
     for number in range(beams):
         (folder / f"beam-{number}.toml").write_text(beam_file(number))
-    (folder / "site.toml").write_text(f'structures = ["beam-*.toml"]\n[mqtt]\n[compute]\ndevice = "{device}"')
+    tables = f'[mqtt]\nport = {port}\n[compute]\ndevice = "{device}"\n[alarms]\nsilence = "1 h"'
+    (folder / "site.toml").write_text(f'structures = ["beam-*.toml"]\n{tables}')
     return load_site(folder / "site.toml")
 
 
@@ -58,7 +68,7 @@ def simulate(site: Site, truths: dict[str, float], cache: Path) -> None:
 
 def write_samples(site: Site, cache: Path) -> float:
     """Returns the seconds spent in the store."""
-    samples, origin, seconds = site.open_samples(), utc((time.time() // WINDOW - 1) * WINDOW), 0.0
+    samples, origin, seconds = site.open_samples(), utc((time.time() // WINDOW - 2) * WINDOW), 0.0
     times = np.arange(WINDOW * RATE) / RATE
     for name in site.structures:
         channels = {f"s{n}": Channel(times, values) for n, values in enumerate(np.load(cache / f"{name}.npy"))}
@@ -68,15 +78,20 @@ def write_samples(site: Site, cache: Path) -> float:
     return seconds
 
 
-def identify_all(site: Site) -> float:
-    """Returns the seconds from the scheduler's start, with its workers' imports, to the last stored result."""
-    began = time.perf_counter()
-    with site.open_state() as state, closing(Scheduler(site, state)) as scheduler:
-        scheduler.step()
-        while scheduler.backlog.count():
-            time.sleep(0.02)
-            scheduler.step()
-        return time.perf_counter() - began
+def serve_round(site: Site) -> tuple[float, float]:
+    """Returns the seconds from the start of `twin schedule`'s duties to the last result, and to the last count."""
+    began, stop, seconds = time.perf_counter(), threading.Event(), []
+    with site.open_state() as state:
+        Health(site, state)  # makes the tables
+        service = threading.Thread(target=serve, args=(site, stop))
+        service.start()
+        for table in ("results", "tallies"):
+            while state.query(f"SELECT count(DISTINCT structure) FROM {table}")[0][0] < len(site.structures):
+                time.sleep(0.2)
+            seconds.append(time.perf_counter() - began)
+    stop.set()
+    service.join()
+    return seconds[0], seconds[1]
 
 
 def main() -> None:
@@ -86,8 +101,9 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, help="a folder that keeps the simulated records for the next run")
     parser.add_argument("--simulate-only", action="store_true", help="fill the cache and time nothing")
     options = parser.parse_args()
-    with TemporaryDirectory() as folder:
-        site, cache = make_site(Path(folder), options.beams, options.device), options.cache or Path(folder) / "cache"
+    with TemporaryDirectory() as folder, mosquitto(folder) as broker:
+        site = make_site(Path(folder), options.beams, options.device, broker.port)
+        cache = options.cache or Path(folder) / "cache"
         shares = np.random.default_rng(0).uniform(0.8, 1.2, options.beams)
         truths = {f"beam-{n}": site.structures[f"beam-{n}"].member.stiffness * share for n, share in enumerate(shares)}
         simulate(site, truths, cache)
@@ -95,10 +111,11 @@ def main() -> None:
             return
         writing = write_samples(site, cache)
         before = os.times()
-        identifying = identify_all(site)
+        identifying, serving = serve_round(site)
         user, system, workers_user, workers_system, _ = np.subtract(os.times(), before)
         with site.open_state() as state:
             found = {one.window.structure: one.identification for one in Results(state).stored_after(0, most=-1)}
+            counted = sum(Health(site, state).tally(name).counted for name in site.structures)
     errors = np.array(
         [
             (one.stiffness.value - truths[name], one.stiffness.std, truths[name])
@@ -110,11 +127,10 @@ def main() -> None:
     print(f"{options.beams} beams of {SENSORS} channels at {RATE} Hz, for {WINDOW} s")
     print(f"writing the samples   {writing:7.1f} s")
     print(f"reading to result     {identifying:7.1f} s")
+    print(f"  and to last count   {serving:7.1f} s, covering {counted / WINDOW / options.beams:.1%} of the time")
     print(f"  CPU, scheduler      {user + system:7.1f} s")
     print(f"  CPU, workers        {workers_user + workers_system:7.1f} s")
-    print(
-        f"in all                {writing + identifying:7.1f} s, {(writing + identifying) / WINDOW:.0%} of the interval"
-    )
+    print(f"in all                {writing + serving:7.1f} s, {(writing + serving) / WINDOW:.0%} of the interval")
     print(f"results               {dict(Counter(one.status for one in found.values()))}")
     print(f"error in EI           median {np.median(relative):.3%}, worst {relative.max():.3%}")
     print(f"within 2 std          {np.mean(sigmas < 2):.1%}")

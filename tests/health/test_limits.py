@@ -1,11 +1,12 @@
 import time
+from concurrent.futures import Future
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from tests.support.servers import wait_for
-from tests.support.watched import LENGTH, MASS, MODULUS, OFFSET, Watched, identified
+from tests.support.watched import LENGTH, MASS, MODULUS, OFFSET, InProcess, Watched, identified
 from twin.health.fatigue import count_cycles, miner_sum, stress_spectrum
 from twin.health.series import DAY
 from twin.simulator import PointLoad, Traffic
@@ -66,6 +67,16 @@ def test_two_overloads_close_together_are_one_alarm_found_at_once(span, inbox):
     assert frozen.values.max() == record.channels["s3"].values.max()
 
 
+def test_a_sensor_whose_blocks_come_first_does_not_hide_the_others(span):
+    _, record = span.simulate(MIDNIGHT, 40, lorry(21))
+    stream(span, record, 20)
+    late = record.between(20, 40)
+    span.write(replace(late, channels={"s1": Channel(late.channels["s1"].time, np.full(1000, OFFSET))}))
+    assert span.monitor.watch() == []
+    span.write(replace(late, channels={name: one for name, one in late.channels.items() if name != "s1"}))
+    assert [name for name, _ in span.monitor.watch()] == ["span"]
+
+
 def test_traffic_below_the_limit_raises_nothing(span):
     assert stream(span, span.simulate(MIDNIGHT, 40, lorry(21, 80e3))[1], 40) == {}
     assert span.alarms == []
@@ -120,6 +131,25 @@ def test_envelopes_and_fatigue_do_not_depend_on_how_the_samples_come(tmp_path):
     )
     everything = span.health.tally("span")
     assert everything.counted == pytest.approx(1300, abs=0.1)
+
+
+def test_a_block_is_counted_again_if_its_worker_dies_or_samples_come_meanwhile(span, monkeypatch):
+    span.tally()
+    monkeypatch.setattr("twin.health.counting.ROUND", 0.05)
+    _, record = span.simulate(MIDNIGHT, 60)
+    span.write(record.between(0, 30))
+    span.add_result(MIDNIGHT + 60, identified())
+    held, jobs = InProcess(), []
+    held.submit = lambda job: jobs.append((job, Future())) or jobs[-1][1]
+    wait_for(lambda: span.monitor.tally(held) and jobs)
+    jobs.pop()[1].set_exception(RuntimeError("killed"))
+    wait_for(lambda: span.monitor.tally(held) and jobs)
+    span.write(record.between(30, 60))
+    span.monitor.tally(held)
+    [(job, running)] = jobs
+    running.set_result(job())
+    span.tally()
+    assert span.health.tally("span", start=MIDNIGHT).counted == pytest.approx(60, abs=0.1)
 
 
 def test_silent_sensors_are_one_incident_that_ends_with_their_return(tmp_path, inbox):

@@ -1,13 +1,16 @@
 import os
 import signal
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import pytest
 from distributed import LocalCluster
 
-from tests.support.servers import free_port
-from tests.support.sites import RATE, make_site, store
+from tests.support.servers import free_port, wait_for
+from tests.support.sites import PAST, RATE, make_site, store
+from tests.support.watched import Watched, identified
+from twin.health.block import warm_up
 from twin.live.site import load_site
+from twin.live.workers import start_workers
 from twin_ingest.errors import NoAnswerError
 
 FULL = 2 * 10 * RATE
@@ -36,6 +39,16 @@ def test_a_worker_killed_in_mid_job_costs_no_result(tmp_path, start_scheduler):
         scheduler.close()
     assert scheduler.counts("a") == scheduler.counts("waits") == [FULL] * 10
     assert len(scheduler.results.stored_after(0)) == 20
+
+
+def test_envelopes_are_counted_on_the_cluster(tmp_path):
+    port = free_port()
+    span = Watched(tmp_path, every=10, tables=f'[compute]\ndask = "tcp://127.0.0.1:{port}"')
+    span.write(span.simulate(PAST, 20)[1])
+    span.add_result(PAST + 20, identified())
+    with cluster_on(port, 1), closing(start_workers(span.site.compute, warm_up)) as workers:
+        wait_for(lambda: not span.monitor.tally(workers))
+    assert span.health.tally("span").counted == pytest.approx(20, abs=0.1)
 
 
 def test_windows_wait_for_the_cluster_and_a_hung_worker_is_restarted(tmp_path, start_scheduler, monkeypatch):

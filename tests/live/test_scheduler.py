@@ -197,3 +197,13 @@ def test_each_structure_keeps_its_own_schedule(tmp_path, start_scheduler):
         (40, 60),
         (100, 120),
     ]
+
+
+def test_a_late_thermometer_revises_the_windows_that_its_reading_stands_for(tmp_path, start_scheduler):
+    site = make_site(tmp_path)
+    store(site, "a", 0, 30)
+    scheduler = start_scheduler(site)
+    scheduler.drain()
+    store(site, "a", 5, 6, sensors=["air"], rate=1)
+    scheduler.drain()
+    assert [result.temperature for result in scheduler.results.history("a")] == pytest.approx([-15] * 3)

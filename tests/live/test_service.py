@@ -13,6 +13,7 @@ from tests.support.servers import influxdb, mosquitto, wait_for
 from tests.support.sites import PAST, RATE, count_samples, make_site, store
 from twin import examples
 from twin.cli.main import app
+from twin.health.site_health import Health
 from twin.live import export
 from twin.live.job import identify_cases
 from twin.live.results import Results
@@ -57,10 +58,20 @@ def test_results_reach_mqtt_and_influxdb_after_both_were_away(tmp_path):
                 serve(site, threading.Event())
             broker.start()
             database.start()
-            [(_, rows)] = wait_for(lambda: list(influx.query('SELECT "value", status FROM stiffness')))
+            # A query may run between two writes, or in the middle of one.
+            expected = [[(PAST + end) * 10**9, 20 * RATE, "accepted"] for end in (10, 20, 30)]
+            wait_for(lambda: [rows for _, rows in influx.query('SELECT "value", status FROM stiffness')] == [expected])
             message = subscribe.simple("twin/a/results/latest", hostname="127.0.0.1", port=broker.port)
-    assert rows == [[(PAST + end) * 10**9, 20 * RATE, "accepted"] for end in (10, 20, 30)]
     assert json.loads(message.payload)["end"] == iso_time(PAST + 30)
+
+
+def test_workers_count_the_stored_samples(tmp_path):
+    site = make_site(tmp_path, ["a", "b"])
+    store(site, "a", 0, 30)
+    store(site, "b", 590, 610)
+    with serving(site), site.open_state() as state:
+        tally = Health(site, state).tally
+        wait_for(lambda: [round(tally(name).sampled.get("s2", 0)) for name in "ab"] == [30, 20])
 
 
 def test_a_duty_goes_on_after_a_failure_and_logs_it_once(caplog, monkeypatch):

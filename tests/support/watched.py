@@ -2,6 +2,7 @@
 
 import json
 import threading
+from concurrent.futures import Future
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -46,6 +47,23 @@ unit = "degC"
     f'[[sensors]]\nid = "s{number}"\nmeasures = "displacement"\nunit = "m"\nx = "{x} m"\n'
     for number, x in enumerate((3, 7, 10.5, 14, 17.5, 21), 1)
 )
+
+
+class InProcess:
+    """Workers that run each job as it is submitted."""
+
+    size = 1
+
+    def tend(self):
+        pass
+
+    def ready(self):
+        return True
+
+    def submit(self, job):
+        finished = Future()
+        finished.set_result(job())
+        return finished
 
 
 class Watched:
@@ -101,7 +119,7 @@ class Watched:
         return baseline
 
     def tally(self):
-        while self.monitor.tally():
+        while self.monitor.tally(InProcess()):
             pass
 
 

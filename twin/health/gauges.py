@@ -24,26 +24,25 @@ class Gauges:
     def __init__(self, state: State) -> None:
         self._results, self._baselines = Results(state), Baselines(state)
         self._kept: dict[str, _Kept] = {}
-        self._latest: dict[str, Gauge] = {}
+        self._fresh: set[str] = set()
 
-    def at(self, structure: Structure, time: float) -> Gauge:
-        result = result_for(self._results, structure, time)
-        found = result.identification if result else None
-        baseline = self._baselines.current(structure.id)
-        tare = baseline.tare_of(structure) if baseline else {}
-        kept = self._kept.get(structure.id)
-        if kept is None or kept.tare != tare or not _alike(kept.found, found):
-            kept = self._kept[structure.id] = _Kept(Gauge(structure, found, tare), found, tare)
-        return kept.gauge
+    def known(self, structure: Structure, time: float) -> tuple[Identification | None, dict[str, float]]:
+        """The member as identified at a time, and the tare."""
+        result, baseline = result_for(self._results, structure, time), self._baselines.current(structure.id)
+        return result.identification if result else None, baseline.tare_of(structure) if baseline else {}
 
     def latest(self, structure: Structure) -> Gauge:
         """Costs nothing until `forget` says that a result or a baseline has come."""
-        if (gauge := self._latest.get(structure.id)) is None:
-            gauge = self._latest[structure.id] = self.at(structure, math.inf)
-        return gauge
+        if structure.id not in self._fresh or structure.id not in self._kept:
+            self._fresh.add(structure.id)
+            found, tare = self.known(structure, math.inf)
+            kept = self._kept.get(structure.id)
+            if kept is None or kept.tare != tare or not _alike(kept.found, found):
+                self._kept[structure.id] = _Kept(Gauge(structure, found, tare), found, tare)
+        return self._kept[structure.id].gauge
 
     def forget(self, structure_id: str) -> None:
-        self._latest.pop(structure_id, None)
+        self._fresh.discard(structure_id)
 
 
 def result_for(results: Results, structure: Structure, time: float) -> StoredResult | None:

@@ -20,11 +20,10 @@ from twin.health.silence import ingest_alarms, silence_alarms, silent_sensors
 from twin.health.watch import Watch
 from twin.live.marks import Mark
 from twin.live.site import Site
+from twin.live.workers import Workers
 from twin_ingest.errors import NoAnswerError
 from twin_ingest.influx import UnavailableError
 
-TALLYING = 2.0  # seconds of work in one call
-MOST_BLOCKS = 500
 LARGE_FLEET, LARGE_FLEET_PAUSE = 300, 2.5  # structures, and the seconds between looks at so many
 ROLL_CALL = 10.0  # seconds between looks for silent sensors
 REMINDER = 600.0  # seconds before the same trouble is logged again
@@ -39,7 +38,7 @@ class Monitor:
         self._judge, self._gauges = Judge(site, self._state), Gauges(self._state)
         self._exceedances = Exceedances(self._state, self._alarms, site.alarms.quiet)
         self._watch = Watch(self._samples, self._gauges, self._exceedances)
-        self._counting = Counting(self._state, self._samples, self._gauges, self._exceedances)
+        self._counting = Counting(site, self._state, self._gauges, self._exceedances)
         self._courier = Courier(Outbox(self._state), site.notifications)
         self._started, self._called = monotonic(), -math.inf
         self._next_watch = -math.inf
@@ -77,18 +76,9 @@ class Monitor:
                 self._take_in(name, since)
             results_mark.set(max(last for _, _, last in news))
 
-    def tally(self) -> int:
-        """Count envelopes and fatigue for a few seconds, and return how many blocks that finished."""
-        deadline, finished = monotonic() + TALLYING, 0
-        for name, start in self._counting.due(MOST_BLOCKS):
-            if structure := self._site.structures.get(name):
-                with self._isolated(name, "ten minutes of its samples could not be tallied"):
-                    self._counting.count(structure, start)
-            self._counting.done(name, start)
-            finished += 1
-            if monotonic() > deadline:
-                break
-        return finished
+    def tally(self, workers: Workers) -> bool:
+        """Count envelopes and fatigue for a few seconds, and say whether there was anything to count."""
+        return self._counting.advance(workers)
 
     def deliver(self) -> None:
         self._courier.deliver()

@@ -24,9 +24,21 @@ LAGGARD = 2.0  # seconds that the check waits for a sensor behind the others
 @dataclass
 class _Watched:
     until: float = -math.inf  # samples up to here are checked
+    reached: dict[str, float] = field(default_factory=dict)  # how far each sensor then had samples
     gauge: Gauge | None = None
     # By column: the level and the excursion from it, and the step between samples, that cannot come near a limit.
     harmless: dict[str, tuple[float, Array]] = field(default_factory=dict)
+
+    def advance(self, latest: Mapping[str, float], end: float) -> float | None:
+        """Where a check up to `end` must start, which is earlier if a sensor has caught up; None if nothing is new."""
+        reached = {sensor: min(time, end) for sensor, time in latest.items()}
+        behind = [was for sensor, time in reached.items() if (was := self.reached.get(sensor, -math.inf)) < time]
+        if not behind:
+            return None
+        stretch = LONGEST_STRETCH if self.gauge else FIRST_STRETCH
+        start = max(min(behind), self.until - FIRST_STRETCH, end - stretch)
+        self.until, self.reached = max(self.until, end), reached
+        return min(start, end)
 
 
 class Watch:
@@ -50,10 +62,8 @@ class Watch:
             return []
         watched = self._watched.setdefault(structure.id, _Watched())
         end = min(time for time in latest.values() if time >= max(latest.values()) - LAGGARD) + 1e-5
-        if end <= watched.until:
+        if (start := watched.advance(latest, end)) is None:
             return []
-        start = max(watched.until, end - (LONGEST_STRETCH if watched.gauge else FIRST_STRETCH))
-        watched.until = end
         gauge = self._gauges.latest(structure)
         read = partial(self._samples.window, structure.id, end=utc(end), sensors=latest)
         if watched.gauge is not gauge:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import takewhile
 
+from twin.live.job import THERMOMETER_MEMORY
 from twin.live.marks import Mark
 from twin.live.results import SCHEMA as RESULTS
 from twin.live.settings import LONGEST_WINDOW
@@ -58,6 +59,8 @@ class Backlog:
                 for structure, first, last in _merged(spans):
                     if structure in self._site.structures:
                         self.touch(structure, first, last)
+                for structure, first, last in _merged(filter(self._of_thermometer, spans)):
+                    self._revise(structure, first, last + THERMOMETER_MEMORY)
                 self._cursor.set(cursor)
 
     def touch(self, structure: str, first: float, last: float) -> None:
@@ -67,8 +70,7 @@ class Backlog:
         span = {"structure": structure, "first": first, "last": last, "now": time.time()}
         with self._state.transaction() as database:
             database.execute(f"UPDATE backlog SET touched = :now WHERE {_OVERLAPPING}", span)
-            known = f"SELECT structure, end, start, trigger, :now, 0 FROM results WHERE {_OVERLAPPING}"
-            database.execute(f"{_INSERT} {known} {_OR_TOUCH}", span)
+            self._revise(structure, first, last)
             for end in ends:
                 self.add(Window(structure, end - schedule.window, end))
 
@@ -111,6 +113,16 @@ class Backlog:
         """How many windows that ended by `until` (by default, now) still await a result."""
         sql = "SELECT count(*) FROM backlog WHERE structure = coalesce(?, structure) AND end <= ?"
         return int(self._state.query(sql, (structure, time.time() if until is None else until))[0][0])
+
+    def _revise(self, structure: str, first: float, last: float) -> None:
+        span = {"structure": structure, "first": first, "last": last, "now": time.time()}
+        known = f"SELECT structure, end, start, trigger, :now, 0 FROM results WHERE {_OVERLAPPING}"
+        with self._state.transaction() as database:
+            database.execute(f"{_INSERT} {known} {_OR_TOUCH}", span)
+
+    def _of_thermometer(self, span: Span) -> bool:
+        sensors = self._site.structure(span.structure).sensors
+        return any(sensor.id == span.sensor and sensor.measures == "temperature" for sensor in sensors)
 
     def _out_of_grace(self, pending: Pending, now: float) -> bool:
         window = pending.window

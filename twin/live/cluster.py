@@ -1,12 +1,12 @@
 """The same jobs on a Dask cluster. Dask runs a job again if the worker that had it is lost."""
 
 import logging
+from collections.abc import Callable
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from typing import Any
 
-from twin.live.job import Job, Outcome
-from twin.live.workers import Running
+from twin.live.workers import Outcome_co, Running
 from twin_ingest.errors import InputError, NoAnswerError
 
 try:
@@ -46,7 +46,7 @@ class DaskWorkers:
     def ready(self) -> bool:
         return self._ready and self._client.status == "running"
 
-    def submit(self, job: Job) -> Running:
+    def submit(self, job: Callable[[], Outcome_co]) -> Running[Outcome_co]:
         return _Task(self._client, self._client.submit(job, pure=False))
 
     def close(self) -> None:
@@ -63,14 +63,13 @@ class _Task:
     def done(self) -> bool:
         return bool(self.future.done())
 
-    def result(self) -> Outcome:
+    def result(self) -> Any:
         try:
-            outcome: Outcome = self.future.result(timeout=CONNECTION_TIMEOUT)
+            return self.future.result(timeout=CONNECTION_TIMEOUT)
         except (CancelledError, OSError) as error:
             if self.future.status == "error":
                 raise
             raise NoAnswerError(f"the Dask cluster lost a job, which will be sent again ({error})") from None
-        return outcome
 
     def abandon(self) -> bool:
         """Dask cannot interrupt a thread, so the worker that runs the job is restarted by its nanny."""

@@ -57,8 +57,8 @@ class Provenance:
     temperature: float | None = None
 
     def gave(self, result: StoredResult) -> bool:
-        same = result.structure_digest, result.samples_hash, result.version
-        return same == (self.structure_digest, self.samples_hash, installed_version())
+        same = result.structure_digest, result.samples_hash, result.temperature, result.version
+        return same == (self.structure_digest, self.samples_hash, self.temperature, installed_version())
 
     def result(self, found: Identification, version: str) -> StoredResult:
         return StoredResult(self.window, found, self.structure_digest, self.samples_hash, self.temperature, version)

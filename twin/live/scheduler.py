@@ -7,14 +7,14 @@ import time
 from dataclasses import dataclass
 
 from twin.live.backlog import Backlog, Pending
-from twin.live.job import Identifier, Job, Provenance, identify_cases, read_window
+from twin.live.job import Identifier, Job, Outcome, Provenance, identify_cases, read_window
 from twin.live.on_demand import OnDemand
 from twin.live.reproduction import keep_structure_files
 from twin.live.results import Results, StoredResult, installed_version
 from twin.live.site import Site
 from twin.live.state import State
 from twin.live.turns import Turns
-from twin.live.workers import LocalWorkers, Running, Workers
+from twin.live.workers import Running, start_workers
 from twin.result import Identification
 from twin.structure import Structure
 from twin_ingest.errors import NoAnswerError
@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 @dataclass(eq=False)
 class _Batch:
     windows: dict[Pending, Provenance]
-    running: Running
+    running: Running[Outcome]
     began: float
     aside: bool
 
@@ -54,7 +54,7 @@ class Scheduler:
         self._patience = min(PATIENCE, site.compute.timeout / 2)
         self._polled = -math.inf
         keep_structure_files(site, state)
-        self._workers = self._start_workers()
+        self._workers = start_workers(site.compute, Job(identifier, site.compute.device))
 
     @property
     def busy(self) -> bool:
@@ -79,14 +79,6 @@ class Scheduler:
 
     def close(self) -> None:
         self._workers.close()
-
-    def _start_workers(self) -> Workers:
-        compute = self._site.compute
-        if compute.dask is None:
-            return LocalWorkers(Job(self._identifier, compute.device), compute.workers)
-        from twin.live.cluster import DaskWorkers
-
-        return DaskWorkers(compute.dask, compute.workers)
 
     def _poll(self) -> None:
         self._polled = time.monotonic()

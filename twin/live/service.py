@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from filelock import FileLock, Timeout
 
+from twin.health.block import warm_up
 from twin.health.monitor import Monitor
 from twin.live.job import Identifier, identify_cases
 from twin.live.marks import Mark
@@ -18,6 +19,7 @@ from twin.live.requests import Requests
 from twin.live.scheduler import Scheduler
 from twin.live.site import Site
 from twin.live.state import State
+from twin.live.workers import Workers, start_workers
 from twin.prediction.live import Forecaster
 from twin_ingest.errors import InputError, NoAnswerError
 
@@ -60,8 +62,13 @@ class Duty:
 
 def serve(site: Site, stop: threading.Event, *, identifier: Identifier = identify_cases) -> None:
     """Identify, judge and pass on results until `stop` is set."""
-    with site.open_state() as state, _alone(site), closing(Scheduler(site, state, identifier=identifier)) as scheduler:
-        threads = [duty.start(stop) for duty in _duties(site, state)]
+    with (
+        site.open_state() as state,
+        _alone(site),
+        closing(Scheduler(site, state, identifier=identifier)) as scheduler,
+        closing(start_workers(site.compute, warm_up)) as counters,
+    ):
+        threads = [duty.start(stop) for duty in _duties(site, state, counters, stop)]
         try:
             Duty("identification", scheduler.step, 0.02, fatal=(InputError,)).repeat(stop)
         finally:
@@ -77,7 +84,7 @@ def serve(site: Site, stop: threading.Event, *, identifier: Identifier = identif
                     log.warning("%s: did not finish in time, and resumes at the next start", thread.name)
 
 
-def _duties(site: Site, state: State) -> list[Duty]:
+def _duties(site: Site, state: State, counters: Workers, stop: threading.Event) -> list[Duty]:
     monitor, requests, heartbeat = Monitor(site), Requests(state), Mark(state, "heartbeat")
 
     def watch() -> None:
@@ -85,10 +92,14 @@ def _duties(site: Site, state: State) -> list[Duty]:
             if site.schedule.of(structure).after_events:
                 requests.identify_after(structure, moment)
 
+    def tally() -> None:
+        while monitor.tally(counters) and not stop.is_set():
+            pass
+
     return [
         Duty("limits and sensors", watch, 1.0),
         Duty("stiffness alarms", monitor.judge, 2.0),
-        Duty("fatigue and envelopes", monitor.tally, 2.0),
+        Duty("fatigue and envelopes", tally, 2.0),
         Duty("notifications", monitor.deliver, 1.0),
         Duty("forecasts", Forecaster(site).update, 2.0),
         Duty("results to MQTT", MqttMirror(site, state).update, 1.0),

@@ -4,20 +4,24 @@ import multiprocessing
 import os
 import signal
 import threading
+from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import suppress
-from typing import Protocol
+from typing import Any, Protocol, TypeVar
 
-from twin.live.job import Job, Outcome
+from twin.live.settings import ComputeSettings
 from twin.live.threads import one_thread_each
 
 MOST_BY_DEFAULT = 8  # each worker holds its own torch
 
+Outcome_co = TypeVar("Outcome_co", covariant=True)
+_starting = threading.Lock()  # a pool does not name its process, so it is found as the only new child
 
-class Running(Protocol):
+
+class Running(Protocol[Outcome_co]):
     def done(self) -> bool: ...
 
-    def result(self) -> Outcome:
+    def result(self) -> Outcome_co:
         """Raises what the job raised, or `NoAnswerError` if it was lost through no fault of its own."""
 
     def abandon(self) -> bool:
@@ -33,15 +37,23 @@ class Workers(Protocol):
     def ready(self) -> bool:
         """Whether a job may be submitted now. If not, they are on their way."""
 
-    def submit(self, job: Job) -> Running: ...
+    def submit(self, job: Callable[[], Outcome_co]) -> Running[Outcome_co]: ...
 
     def close(self) -> None: ...
+
+
+def start_workers(compute: ComputeSettings, warm_up: Callable[[], object]) -> Workers:
+    if compute.dask is None:
+        return LocalWorkers(warm_up, compute.workers)
+    from twin.live.cluster import DaskWorkers
+
+    return DaskWorkers(compute.dask, compute.workers)
 
 
 class LocalWorkers:
     """Starts a worker whenever one is wanted and none is free."""
 
-    def __init__(self, warm_up: Job, size: int | None = None) -> None:
+    def __init__(self, warm_up: Callable[[], object], size: int | None = None) -> None:
         self.size = size or min(_cores(), MOST_BY_DEFAULT)
         one_thread_each()
         self._warm_up = warm_up
@@ -60,7 +72,7 @@ class LocalWorkers:
             self._workers.append(_Worker(self._warm_up))
         return False
 
-    def submit(self, job: Job) -> Running:
+    def submit(self, job: Callable[[], Outcome_co]) -> Running[Outcome_co]:
         return self._idle()[0].run(job)
 
     def close(self) -> None:
@@ -74,12 +86,14 @@ class LocalWorkers:
 class _Worker:
     """A pool of one, because a larger pool breaks as a whole when one of its processes dies."""
 
-    def __init__(self, warm_up: Job) -> None:
-        others = set(multiprocessing.active_children())
+    def __init__(self, warm_up: Callable[[], object]) -> None:
         self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _become_worker)
-        self._started = self._pool.submit(warm_up)
-        [self._process] = set(multiprocessing.active_children()) - others
-        self._job: Future[Outcome] | None = None
+        with _starting:
+            others = set(multiprocessing.active_children())
+            self._started = self._pool.submit(warm_up)
+            [self._process] = set(multiprocessing.active_children()) - others
+        self._job: Future[Any] | None = None
+        self._broken = False  # the pool knows of a death before `is_alive` does
 
     def is_starting(self) -> bool:
         return not self._started.done()
@@ -88,21 +102,22 @@ class _Worker:
         if self._started.done():
             with suppress(BrokenExecutor):
                 self._started.result()  # a device that is not there is the user's to mend
-        return self._job is None and not self._process.is_alive()
+        return self._job is None and (self._broken or not self._process.is_alive())
 
     def is_idle(self) -> bool:
         return self._job is None and self._started.done()
 
-    def run(self, job: Job) -> "_Worker":
+    def run(self, job: Callable[[], object]) -> "_Worker":
         self._job = self._pool.submit(job)
         return self
 
     def done(self) -> bool:
         return self._job is None or self._job.done()
 
-    def result(self) -> Outcome:
+    def result(self) -> Any:
         job, self._job = self._job, None
         assert job is not None
+        self._broken = isinstance(job.exception(), BrokenExecutor)
         return job.result()
 
     def abandon(self) -> bool:
