@@ -81,6 +81,15 @@ def test_a_refused_identification_is_said_and_the_frequency_comes_from_the_recor
     assert "refused. No mode fits." in found.notes[0]
 
 
+def test_band_of_moments_holds_the_doubt_in_the_stiffness():
+    record, truth = simulated(sensed_beam(), [Decay()], 6, 1)
+    unsure = Identification(status="degraded", stiffness=Estimate(name="EI", unit="N*m^2", value=4e6, std=4e5))
+    found = forecast(sensed_beam(), record, 1, POINTS, identification=unsure)
+    share = {name: np.linalg.norm(found.std[name]) / np.linalg.norm(truth[name]) for name in ("moment", "displacement")}
+    assert share["moment"] == pytest.approx(0.1, rel=0.2)
+    assert share["displacement"] < 0.02
+
+
 def test_gaps_offsets_and_a_corrected_sensor_do_no_harm():
     structure = sensed_beam()
     record, truth = simulated(structure, [Decay()], 6, 2)
@@ -100,6 +109,22 @@ def test_a_standing_load_stays():
     record, truth = simulated(structure, [PointLoad(force=1e3, position=(4.0,), start=10)], 20, 1)
     found = forecast(structure, record, 1, POINTS)
     assert error(found.values["displacement"], truth["displacement"]) < 0.02
+
+
+@pytest.mark.parametrize("forces", [(1e3, -1e3), (1e3, 1e3)])
+def test_the_load_that_stays_is_the_last_to_have_stood(forces):
+    structure = sensed_beam()
+    loads = [PointLoad(force=force, position=(4.0,), start=start) for force, start in zip(forces, (2, 16), strict=True)]
+    record, truth = simulated(structure, loads, 20, 1)
+    assert error(forecast(structure, record, 1, POINTS).values["displacement"], truth["displacement"]) < 0.05
+
+
+def test_band_holds_a_load_that_has_only_just_gone():
+    structure = sensed_beam()
+    loads = [PointLoad(force=force, position=(4.0,), start=start) for force, start in ((1e3, 2), (-1e3, 16))]
+    record, truth = simulated(structure, loads, 17, 2)
+    found = forecast(structure, record, 2, POINTS)
+    assert np.mean(np.abs(found.values["displacement"] - truth["displacement"]) < 2 * found.std["displacement"]) > 0.9
 
 
 def test_a_lone_blow_is_not_taken_for_ambient_load_or_for_nonlinearity():

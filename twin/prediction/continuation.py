@@ -14,7 +14,7 @@ from twin.prediction.drift import Drift, dephased
 from twin.prediction.learned import Learned
 from twin.prediction.model import Model
 from twin.prediction.motion import Motion
-from twin.prediction.tail import Tail, tail_of
+from twin.prediction.tail import Tail, level_over, tail_of
 from twin.prediction.tracking import Track, track
 from twin_ingest.record import Array, Record
 from twin_models.mechanics import Modes
@@ -26,6 +26,7 @@ MOST_MODES = {1: 8, 2: 16}  # elastic ones, by the member's number of axes
 HIGHEST_ANGLE = 0.9 * np.pi  # of a mode in one step
 FIRST_DAMPING = 0.02  # where none is known, until the record corrects it
 LOPSIDED = 0.25  # the most of its amplitude by which a swing's middle is from rest
+LATEST_PERIODS, LATEST_LEAK = 3, 0.05  # a level over so few periods holds up to this share of the vibration
 LINEAR_ENOUGH = 0.005  # a relative error of the linear forecast that leaves nothing to learn
 
 
@@ -104,8 +105,16 @@ class Continuation:
             if not tail.sees_standing_load:  # no sensor confirms the rest that the closure found
                 variance[0] += self.rest**2
         variance += dephased(mean, self.track.omega, doubt)
+        variance[0] += self._unsettled() ** 2
         time = tail.end + np.arange(1, count + 1) / tail.rate
         return Course(time, mean, variance, linear, motion.network_share, (*self._notes(), *motion.notes()))
+
+    def _unsettled(self) -> Array:
+        """How far each mode's latest level is from the standing one, as when a load has only just come or gone."""
+        time, path = self.tail.time, self.track.path[1:-1]
+        latest = (time[-1] - LATEST_PERIODS * self.period, time[-1])
+        moved = level_over(latest, time, path) - level_over(self.tail.span, time, path)
+        return np.asarray(np.maximum(np.abs(moved) - LATEST_LEAK * path[time >= latest[0]].std(axis=0), 0))
 
     def _swing(self, count: int, start: Array, learned: Learned | None) -> tuple[Array, Motion]:
         motion = Motion(self.track.omega, self.track.damping, learned, self._device, start)

@@ -47,14 +47,13 @@ def forecast(
     expressions = {"displacement": u, **continuation.model.member.forces}
     shapes_of = {name: modes.evaluate(expression, places).T for name, expression in expressions.items()}
     level, doubt, permanent = _standing(continuation, record, places, shapes_of)
-    # A frequency that the model misses puts its stiffness, and so its moments, in doubt by as much.
-    misfit = (continuation.track.omega / np.where(modes.omega > 0, modes.omega, continuation.track.omega)) ** 2 - 1
+    stiffness_doubt = _stiffness_doubt(continuation)
     values, std, linear = {}, {}, {}
     for name, shapes in (shapes_of | {"acceleration": shapes_of["displacement"]}).items():
         order, held = 2 * (name == "acceleration"), level.get(name, 0.0)
         rest = 0.0 if order or continuation.shows_own_zero else held + continuation.rest @ shapes
         values[name], linear[name] = rest + course.mean[order] @ shapes, held + course.linear[order] @ shapes
-        variance = course.variance[order] + (name in permanent) * (misfit * course.mean[0]) ** 2
+        variance = course.variance[order] + (name in permanent) * (stiffness_doubt * course.mean[0]) ** 2
         std[name] = np.sqrt(variance @ shapes**2 + doubt.get(name, 0.0) ** 2)
     notes = (*_refusal(refused), *continuation.readings.notes, *course.notes)
     return Forecast(
@@ -107,6 +106,13 @@ def _standing(
         share = np.sum(level[name] ** 2) / (np.sum(power + band) or 1)
         doubt[name] = np.sqrt(share * band + LEAK**2 * power)
     return level, doubt, dict(fields.permanent)
+
+
+def _stiffness_doubt(continuation: Continuation) -> Array:
+    """Relative, in each mode: that of the identification, and as much as would explain a frequency that it misses."""
+    tracked, modelled = continuation.track.omega, continuation.modes.omega
+    misfit = (tracked / np.where(modelled > 0, modelled, tracked)) ** 2 - 1
+    return np.asarray(np.hypot(misfit, continuation.model.stiffness_doubt))
 
 
 def _refusal(refused: Identification | None) -> tuple[str, ...]:

@@ -54,6 +54,12 @@ class Model:
         return found.stiffness.value if found and found.stiffness else self.structure.member.stiffness
 
     @property
+    def stiffness_doubt(self) -> float:
+        """One deviation, relative; zero for a stiffness that was stated."""
+        found = self.identification
+        return found.stiffness.std / found.stiffness.value if found and found.stiffness else 0.0
+
+    @property
     def measured_damping(self) -> dict[int, float]:
         """By the order of the elastic modes, from 1."""
         modes = self.identification.modes if self.identification else ()
@@ -83,7 +89,7 @@ class Model:
     def describe_stiffness(self) -> str:
         member, found = self.structure.member, self.identification
         origin = self.origin or ("as identified" if found else "from the structure file")
-        doubt = f" ± {2 * found.stiffness.std / self.stiffness:.2%}" if found and found.stiffness else ""
+        doubt = f" ± {2 * self.stiffness_doubt:.2%}" if found else ""
         stated = f"{member.stiffness_name} is {self.stiffness:.5g} {member.stiffness_unit}{doubt}, {origin}."
         if found and found.status == "degraded":
             return " ".join([stated, "That identification is degraded:", *found.reasons])

@@ -15,6 +15,7 @@ from twin_ingest.record import Array
 MOST_STEPS = 2400
 FINEST_ANGLE = 0.13  # radians of the first mode in a step; finer samples are averaged in blocks
 LEVEL_PERIODS, LEVEL_SPANS = 8, 5
+SETTLED = 0.1  # of a change in level, within which the new one holds
 CALM = 0.01  # the power before an event, as a share of that after it
 FEWEST_PERIODS = 2
 TEACHING_PERIODS = 8
@@ -106,12 +107,16 @@ def level_over(span: Span, time: Array, values: Array) -> Array:
 
 
 def _standing_span(time: Array, values: Array, length: float) -> Span:
-    """Of the last few spans, the one whose level is nearest to the others', so that a passing load is not held."""
+    """The last span, if a load came or went before it; else, so that a passing one is not held, the most usual."""
     ends = time[-1] - length * np.arange(min(LEVEL_SPANS, int((time[-1] - time[0]) / length + 1e-9)))
     spans, sampled = [(end - length, end) for end in ends.tolist()], np.isfinite(values).max(axis=1, keepdims=True)
     spans = [span for span in spans if level_over(span, time, sampled.astype(float)) > 0.5] or spans[:1]
-    levels = np.array([level_over(span, time, values) for span in spans]) / np.nanstd(values, axis=0)
-    return spans[int(np.argmin(np.linalg.norm(levels[:, None] - levels, axis=2).sum(axis=1)))]
+    halves = [(start, start + length / 2) for start in spans[0][0] + length * np.array([0, 0.25, 0.5])]
+    scaled = values / np.nanstd(values, axis=0)
+    levels, within = (np.array([level_over(span, time, scaled) for span in some]) for some in (spans, halves))
+    usual = int(np.argmin(np.linalg.norm(levels[:, None] - levels, axis=2).sum(axis=1)))
+    settled = np.linalg.norm(np.ptp(within, axis=0)) < SETTLED * np.linalg.norm(levels[0] - levels[usual])
+    return spans[0 if settled else usual]
 
 
 def readings_at(trace: Trace, time: Array) -> Array:
