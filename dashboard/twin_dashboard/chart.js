@@ -6,7 +6,7 @@ const TEMPLATE = {
     font: { family: '"Source Sans", system-ui, sans-serif', size: 12.5, color: "#445160" },
     margin: { l: 62, r: 14, t: 8, b: 42 },
     dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom", // a finger scrolls the page
-    xaxis: { ...AXIS, exponentformat: "none" },
+    xaxis: { ...AXIS, exponentformat: "none", minorloglabels: "complete" },
     yaxis: { ...AXIS, exponentformat: "e" },
   },
 };

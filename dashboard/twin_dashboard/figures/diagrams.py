@@ -60,12 +60,18 @@ def _map(diagram: Diagram, base: Array, layer: Layer) -> Figure:
         "x": x,
         "y": y,
         "z": scale * values.reshape(x.size, y.size).T,
-        "zmin": -reach,
-        "zmax": reach,
-        "ncontours": 21,
+        "autocontour": False,
         "colorscale": strokes.SIGNED,
         "colorbar": strokes.colour_bar(symbol),
-        "contours": {"showlabels": True, "labelfont": {"size": 10, "color": strokes.INK}},
+        "contours": _levels(reach) | {"showlabels": True, "labelfont": {"size": 10, "color": strokes.INK}},
         "line": {"width": 0.4, "color": strokes.GREY, "smoothing": 1.3},
     }
     return plan_figure([contour], (x[-1], y[-1]))
+
+
+def _levels(reach: float) -> dict[str, object]:
+    """Round, and either side of zero: a contour at zero itself would trace the rounding along a support."""
+    decade = 10 ** np.floor(np.log10(reach or 1.0) - 1)
+    size = next(step * decade for step in (1, 2, 4, 10, 20) if 10 * step * decade >= reach)
+    outermost = size * (max(np.ceil(reach / size), 1) - 0.5)
+    return {"start": -outermost, "end": outermost, "size": size}

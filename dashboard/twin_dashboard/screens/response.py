@@ -38,7 +38,7 @@ def choose(structure: Structure, *, banded: bool = True) -> Choice:
     """Draws the controls into the current row."""
     offered = {one.label: one for one in sorted(quantities(structure), key=lambda one: one.kind != "deflection")}
     usual = [label for label, one in offered.items() if one.field in USUAL]
-    labels = st.pills("Fields", offered, selection_mode="multi", default=usual, label_visibility="collapsed")
+    labels = st.pills("Fields", offered, selection_mode="multi", default=usual, label_visibility="collapsed", wrap=True)
     layers: list[Layer] = [layer for layer in get_args(Layer) if banded or layer != "Band"]
     layer = None if structure.beam else st.selectbox("Map", layers, label_visibility="collapsed", width=140)
     self_weight = structure.membrane is None and st.toggle("Self-weight", value=True)
