@@ -96,7 +96,7 @@ def _clean_peaks(pairing: Pairing, spectra: Spectra) -> _Comparison | None:
 
 def _unrelated(peaks: _Comparison, implied: Complex) -> Mask:
     """Sensors that no sign, scale or delay brings into line, that go their own way, or that are silent."""
-    largest = np.abs(implied) * peaks.largest
+    largest = np.maximum(np.abs(implied) * peaks.largest, np.abs(peaks.measured))
     loud = (largest > 3 * peaks.blur) & peaks.telling.any(1, keepdims=True)
     errors = np.abs(peaks.measured - implied * peaks.expected) / np.where(loud, largest, np.inf)
     silent = ~peaks.telling.any(0) & (loud & (peaks.visibility > 0.5)).any(0)
