@@ -24,6 +24,7 @@ def service_problems(health: Health, state: State, samples: Store) -> list[str]:
             problems.append("Ingest is not running, so no new samples are stored. `twin run` starts it.")
     if time() - float(Mark(state, "heartbeat").get() or 0) > MISSED_HEARTBEATS:
         problems.append("The scheduler is not running, so nothing is identified and no alarm can be raised.")
-    if (since := health.undelivered_since()) and time() - since > MISSED_HEARTBEATS:
+    since = health.undelivered_since() if health.site.notifications.urls else None
+    if since and time() - since > MISSED_HEARTBEATS:
         problems.append(f"Notifications have waited undelivered since {shown_time(since)}.")
     return problems

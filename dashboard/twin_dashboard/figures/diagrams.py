@@ -51,8 +51,6 @@ def _map(diagram: Diagram, base: Array, layer: Layer) -> Figure:
         "Envelope": envelope,
         "Self-weight": diagram.permanent,
     }[layer]
-    # The scale is the envelope's, so that a colour means the same from one refresh to the next.
-    reach = scale * np.nan_to_num(np.abs(values) if layer in ("Band", "Self-weight") else envelope).max()
     x, y = (np.unique(along) for along in diagram.points.T)
     contour = {
         "type": "contour",
@@ -62,8 +60,9 @@ def _map(diagram: Diagram, base: Array, layer: Layer) -> Figure:
         "z": scale * values.reshape(x.size, y.size).T,
         "autocontour": False,
         "colorscale": strokes.SIGNED,
-        "colorbar": strokes.colour_bar(symbol),
-        "contours": _levels(reach) | {"showlabels": True, "labelfont": {"size": 10, "color": strokes.INK}},
+        "colorbar": strokes.colour_bar(symbol) | {"tickmode": "auto"},
+        "contours": _levels(scale * np.nan_to_num(np.abs(values)).max())
+        | {"showlabels": True, "labelfont": {"size": 10, "color": strokes.INK}},
         "line": {"width": 0.4, "color": strokes.GREY, "smoothing": 1.3},
     }
     return plan_figure([contour], (x[-1], y[-1]))
