@@ -14,6 +14,19 @@ GRAVITY = 9.80665
 LONGEST_UNIT = 60
 LARGEST = 1e20  # in SI: far beyond any structure, and far within what arithmetic can square
 
+# Pint takes half a second to load, so the units of most files are known without it. By SI unit:
+USUAL_SCALES = {
+    "m": {"cm": 1e-2, "mm": 1e-3, "µm": 1e-6, "um": 1e-6},
+    "m/s": {"mm/s": 1e-3},
+    "m/s^2": {"m/s2": 1.0, "m/s²": 1.0},
+    "s": {"ms": 1e-3, "min": 60.0, "h": 3600.0, "d": 86400.0},
+    "rad": {"mrad": 1e-3},
+    "strain": {"microstrain": 1e-6},
+    "degC": {"°C": 1.0},
+    "Pa": {"MPa": 1e6},
+    "byte": {"MB": 1e6, "GB": 1e9},
+    **{unit: {f"k{unit}": 1e3, f"M{unit}": 1e6} for unit in ("Hz", "N", "N/m", "N*m", "N*m/m", "N*m^2")},
+}
 _GRAVITIES = {"g": 1.0, "mg": 1e-3, "µg": 1e-6, "ug": 1e-6}  # as accelerations; Pint knows them as masses
 _QUANTITY = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(.*?)\s*")
 # Names with small powers only: Pint would evaluate arithmetic, and reads a comma as nothing.
@@ -29,13 +42,18 @@ def _registry() -> "pint.UnitRegistry[float]":
     return registry
 
 
-@lru_cache(maxsize=1024)
 def conversion(unit: str, si_unit: str) -> tuple[float, float]:
     """The scale and offset that turn a number in `unit` into one in `si_unit`; a ValueError says why not."""
-    import pint
-
     if si_unit == "m/s^2" and unit in _GRAVITIES:
         return _GRAVITIES[unit] * GRAVITY, 0.0
+    scale = 1.0 if unit == si_unit else USUAL_SCALES.get(si_unit, {}).get(unit)
+    return (scale, 0.0) if scale else _by_pint(unit, si_unit)
+
+
+@lru_cache(maxsize=1024)
+def _by_pint(unit: str, si_unit: str) -> tuple[float, float]:
+    import pint
+
     # Engineers write kNm and m2, which Pint would misread or refuse.
     spelt = re.sub(
         r"(?<=m|s)([2-4])\b", r"^\1", re.sub(r"\b([kMG]?N)(m{1,2})(?![a-z])", r"\1*\2", unit[: LONGEST_UNIT + 1])

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy.interpolate import make_interp_spline
 
 from twin.forces.traces import Trace
 from twin.screening import Mask
@@ -50,6 +49,8 @@ def resampled(time: Array, values: Array, onto: Array, step: float) -> Array:
     nearest = np.searchsorted(time, onto - close).clip(max=time.size - 1)
     if np.abs(time[nearest] - onto).max() < close:
         return np.take(values, nearest, axis=0)
+    from scipy.interpolate import make_interp_spline  # slow to import, and only uneven clocks need it
+
     spline = make_interp_spline(time, values, k=min(3, time.size - 1), check_finite=False)
     return np.asarray(spline(onto.clip(time[0], time[-1])))
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 from scipy.fft import dct
-from scipy.interpolate import CubicSpline
 
 from twin_models.mechanics.expressions import STIFFNESS, field
 from twin_models.mechanics.member import Array
@@ -70,6 +69,8 @@ def grid_points(axes: Sequence[Array]) -> Array:
 
 def series_in_time(histories: Array) -> Array:
     """Chebyshev coefficients (degree, history) of evenly sampled `histories` (instant, history)."""
+    from scipy.interpolate import CubicSpline  # slow to import, and identification does not need it
+
     spline = CubicSpline(np.linspace(0, 1, len(histories)), histories)
     return _series(spline(_nodes(MOST_DEGREE_IN_TIME)), 1)
 
