@@ -82,8 +82,8 @@ def example(folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Where
     except OSError as error:
         raise InputError(f"{folder}: {error.strerror}; choose a folder that can be written") from None
     bridge, floor = load_structure(examples.FOOTBRIDGE), load_structure(examples.FLOOR)
-    weak_zone = [Damage(loss=0.1, zone=2)]
-    _write(Simulation(bridge, loads=[Ambient(), Traffic(every=60)], damage=weak_zone), 600, folder / "footbridge.csv")
+    weakened = Simulation(bridge, loads=[Ambient(), Traffic(every=60)], damage=[Damage(loss=0.1, zone=2)], seed=1)
+    _write(weakened, 600, folder / "footbridge.csv")
     _write(Simulation(floor, damage=[Damage(loss=0.05)]), 120, folder / "floor.csv")
     print("The footbridge has lost 10% in its third zone, and the floor 5% all over. Next:")
     print(" ", shlex.join(["twin", "identify", str(folder / "footbridge.toml"), str(folder / "footbridge.csv")]))

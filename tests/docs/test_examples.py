@@ -1,0 +1,75 @@
+"""The manual's examples run as they are written."""
+
+import json
+import subprocess
+import sys
+from contextlib import ExitStack, chdir, contextmanager
+from pathlib import Path
+
+import pytest
+
+from tests.support.manual import ROOT, blocks, commands_in, twin
+from tests.support.servers import free_port, wait_for
+
+ENDLESS = {"demo", "run", "dashboard"}  # tests/live and tests/dashboard start these
+
+
+def follow(page):
+    """Run a page's commands and Python in order, and return its variables."""
+    variables = {}
+    for language, text in blocks(ROOT / page):
+        if language == "python":
+            exec(compile(text, page, "exec"), variables)
+        for arguments in commands_in(text) if language == "sh" else []:
+            if arguments[0] not in ENDLESS:
+                variables["printed"] = variables.get("printed", "") + twin(*arguments)
+    return variables
+
+
+def test_the_readme(tmp_path):
+    with chdir(tmp_path):
+        assert "accepted" in follow("README.md")["printed"]
+
+
+def test_the_python_page(tmp_path):
+    with chdir(tmp_path):
+        found = follow("docs/python.md")
+    assert found["result"].status == "accepted"
+    assert [zone.value for zone in found["result"].zones] == pytest.approx([1.5e9] * 2 + [1.35e9] + [1.5e9] * 3, 0.02)
+    assert (tmp_path / "forecast.csv").exists()
+
+
+@contextmanager
+def running(arguments):
+    site = Path("site.toml")
+    ports = site.read_text().replace("[mqtt]", f"[dashboard]\nport = {free_port()}\n[mqtt]\nport = {free_port()}")
+    site.write_text(ports)
+    with subprocess.Popen([sys.executable, "-m", "twin", *arguments]) as process:
+        try:
+            yield
+        finally:
+            process.terminate()
+
+
+def test_the_tutorial(tmp_path):
+    def listed(*arguments):
+        return json.loads(twin(*arguments, "--json"))
+
+    awaited = {
+        "history": lambda: len(listed("history", "site.toml", "footbridge")) == 12,
+        "alarms": lambda: listed("alarms", "site.toml"),
+    }
+    with chdir(tmp_path), ExitStack() as stack:
+        for language, text in blocks(ROOT / "docs/tutorial.md"):
+            if language == "toml":
+                Path(text.split()[1]).write_text(text)
+            for arguments in commands_in(text):
+                if arguments[0] == "run":
+                    stack.enter_context(running(arguments))
+                    continue
+                if arguments[0] in awaited:
+                    wait_for(awaited[arguments[0]], 180)
+                twin(*arguments)
+        [alarm] = listed("alarms", "site.toml")
+    assert alarm["value"] == pytest.approx(-0.15, abs=0.02)
+    assert "Simulated loss" in (tmp_path / "report.html").read_text("utf-8")
