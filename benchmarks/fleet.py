@@ -1,4 +1,4 @@
-"""One ten-minute round of a fleet of beams: into the embedded store, out again, identified, and counted.
+"""One ten-minute round of a fleet of beams: into the embedded store, out again, identified, and stored as results.
 
 python -m benchmarks.fleet --beams 1000
 """
@@ -8,6 +8,7 @@ import os
 import threading
 import time
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,6 +17,7 @@ import numpy as np
 from tests.support.servers import mosquitto
 from twin.health.site_health import Health
 from twin.live.results import Results
+from twin.live.scheduler import Scheduler
 from twin.live.service import serve
 from twin.live.site import Site, load_site
 from twin.live.window import utc
@@ -78,9 +80,20 @@ def write_samples(site: Site, cache: Path) -> float:
     return seconds
 
 
-def serve_round(site: Site) -> tuple[float, float]:
-    """Returns the seconds from the start of `twin schedule`'s duties to the last result, and to the last count."""
-    began, stop, seconds = time.perf_counter(), threading.Event(), []
+def identify_all(site: Site) -> float:
+    """Returns the seconds from the scheduler's start, with its workers' imports, to the last stored result."""
+    began = time.perf_counter()
+    with site.open_state() as state, closing(Scheduler(site, state)) as scheduler:
+        scheduler.step()
+        while scheduler.backlog.count():
+            time.sleep(0.02)
+            scheduler.step()
+        return time.perf_counter() - began
+
+
+def serve_all(site: Site) -> float:
+    """Returns the seconds from the start of all that `twin schedule` does to the last result and count."""
+    began, stop = time.perf_counter(), threading.Event()
     with site.open_state() as state:
         Health(site, state)  # makes the tables
         service = threading.Thread(target=serve, args=(site, stop))
@@ -88,10 +101,10 @@ def serve_round(site: Site) -> tuple[float, float]:
         for table in ("results", "tallies"):
             while state.query(f"SELECT count(DISTINCT structure) FROM {table}")[0][0] < len(site.structures):
                 time.sleep(0.2)
-            seconds.append(time.perf_counter() - began)
+    seconds = time.perf_counter() - began
     stop.set()
     service.join()
-    return seconds[0], seconds[1]
+    return seconds
 
 
 def main() -> None:
@@ -99,6 +112,7 @@ def main() -> None:
     parser.add_argument("--beams", type=int, default=1000, help="each takes 7 MB of temporary disk")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--cache", type=Path, help="a folder that keeps the simulated records for the next run")
+    parser.add_argument("--all-duties", action="store_true", help="add limits, envelopes, fatigue and forecasts")
     parser.add_argument("--simulate-only", action="store_true", help="fill the cache and time nothing")
     options = parser.parse_args()
     with TemporaryDirectory() as folder, mosquitto(folder) as broker:
@@ -111,7 +125,7 @@ def main() -> None:
             return
         writing = write_samples(site, cache)
         before = os.times()
-        identifying, serving = serve_round(site)
+        identifying = serve_all(site) if options.all_duties else identify_all(site)
         user, system, workers_user, workers_system, _ = np.subtract(os.times(), before)
         with site.open_state() as state:
             found = {one.window.structure: one.identification for one in Results(state).stored_after(0, most=-1)}
@@ -127,11 +141,13 @@ def main() -> None:
     print(f"{options.beams} beams of {SENSORS} channels at {RATE} Hz, for {WINDOW} s")
     print(f"writing the samples   {writing:7.1f} s")
     print(f"reading to result     {identifying:7.1f} s")
-    print(f"  and to last count   {serving:7.1f} s, covering {counted / WINDOW / options.beams:.1%} of the time")
     print(f"  CPU, scheduler      {user + system:7.1f} s")
     print(f"  CPU, workers        {workers_user + workers_system:7.1f} s")
-    print(f"in all                {writing + serving:7.1f} s, {(writing + serving) / WINDOW:.0%} of the interval")
+    print(
+        f"in all                {writing + identifying:7.1f} s, {(writing + identifying) / WINDOW:.0%} of the interval"
+    )
     print(f"results               {dict(Counter(one.status for one in found.values()))}")
+    print(f"envelopes cover       {counted / WINDOW / options.beams:.1%} of the time")
     print(f"error in EI           median {np.median(relative):.3%}, worst {relative.max():.3%}")
     print(f"within 2 std          {np.mean(sigmas < 2):.1%}")
 
