@@ -84,6 +84,9 @@ SOUND = {
         span(("acceleration",)), loads=[Ambient(level=0.2), Traffic()], seed=seed
     ),
     "half a minute of traffic": lambda seed: trial(span(), loads=[Ambient(), Traffic()], seconds=30, seed=seed),
+    "a load on the span at the end": lambda seed: trial(
+        span(), loads=[Ambient(), PointLoad(force=3000, position=(0,), speed=1, start=25)], seconds=30, seed=seed
+    ),
     "one crossing": lambda seed: trial(
         span(), loads=[PointLoad(force=500, position=(0,), speed=7 + seed % 5, start=1)], seconds=20, seed=seed
     ),

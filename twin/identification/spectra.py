@@ -39,6 +39,15 @@ class Spectra:
     def power(self) -> Array:
         return np.asarray((self.values.real**2 + self.values.imag**2).sum(0))
 
+    def without_jump(self) -> "Spectra":
+        """A load on the span at one end of the record makes a jump, whose spectrum can bury the peaks."""
+        bins = np.arange(self.values.shape[1])
+        jump = np.r_[0, 0.5 - 0.5j / np.tan(np.pi * bins[1:] / (2 * len(bins)))]
+        upper = bins > len(bins) / 10
+        # The median sees past the peaks.
+        sizes = np.median((self.values[:, upper] / jump[upper]).real, axis=1) * (self.orders == 0)
+        return replace(self, values=self.values - np.outer(sizes, jump))
+
     def corrected(self, sensors: Sequence[Sensor], findings: Sequence[SensorFinding]) -> "Spectra":
         values, sensitivity, tops = self.values.copy(), self.sensitivity.copy(), self.tops.copy()
         for finding in findings:
