@@ -73,7 +73,6 @@ def readers(folder: Path) -> Iterator[Timing]:
     yield "Parquet: pandas", partial(pd.read_parquet, parquet)
     yield "LVM: read_record", partial(read_record, lvm)
     yield "LVM: lvm_read", partial(lvm_read.read, str(lvm), read_from_pickle=False, dump_file=False)
-    yield "twin inspect, whole command", partial(run, "-m", "twin", "inspect", str(plain))
 
 
 def simulations() -> Iterator[Timing]:

@@ -1,21 +1,16 @@
 """Speed, memory and accuracy of moments and shears: python -m benchmarks.forces [speed] [accuracy]"""
 
-import subprocess
 import sys
-import tempfile
 import tracemalloc
-from pathlib import Path
 from timeit import repeat
 
 import numpy as np
 
 from tests.support.forces import ALONG, PINNED, altered, beam, compare, keeping, sensors, surface
-from twin.examples import FOOTBRIDGE
 from twin.fields import points_on
 from twin.forces import ForceEstimator, estimate_forces
 from twin.simulator import Ambient, LoadTest, Run, Simulation, Traffic
-from twin.structure import Structure, load_structure
-from twin_ingest.files import write_record
+from twin.structure import Structure
 from twin_ingest.record import Record
 
 RATE = 200
@@ -50,7 +45,6 @@ def speed() -> None:
     peak, held = tracemalloc.get_traced_memory()[1], sum(one.values.nbytes for one in record.channels.values())
     tracemalloc.stop()
     print(f"\n100 min: {seconds:.2f} s, and {peak / 1e6:.0f} MB beside the record's {held / 1e6:.0f} MB")
-    print(f"`twin forces --stiffness`, 10 min of 8 sensors, 4 points, CSV to CSV: {_command():.2f} s")
 
 
 def _times(structure: Structure) -> list[str]:
@@ -61,15 +55,6 @@ def _times(structure: Structure) -> list[str]:
     window = best(lambda: estimator.fields(record.between(20, 25)), 10)
     on_grid = f"{grid:.2f} s ({len(points_on(structure))} points)"
     return [f"{1e3 * setup:.0f} ms", f"{few:.2f} s", f"{600 / few:,.0f}", on_grid, f"{1e3 * window:.0f} ms"]
-
-
-def _command() -> float:
-    with tempfile.TemporaryDirectory() as folder:
-        record, out = Path(folder, "record.csv"), Path(folder, "out.csv")
-        write_record(simulate(load_structure(FOOTBRIDGE), 600).record, record)
-        command = [sys.executable, "-m", "twin", "forces", FOOTBRIDGE, record, "--stiffness", "1.5e9", "--out", out]
-        command += [word for x in AT[1] for word in ("--at", str(x))]
-        return best(lambda: subprocess.run(command, check=True, capture_output=True), 2)
 
 
 def accuracy() -> None:

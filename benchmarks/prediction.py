@@ -1,7 +1,6 @@
 """The speed of predictions, and the accuracy of forecasts: python -m benchmarks.prediction speed|forecasts"""
 
 import os
-import subprocess
 import sys
 from collections.abc import Callable
 
@@ -10,7 +9,6 @@ from scipy import signal
 
 from tests.support.specimens import beam, plate, structure
 from tests.support.swings import RESTORING, record_of, sensed_beam, swing
-from twin.examples import FOOTBRIDGE, SCENARIO
 from twin.identification import identify
 from twin.prediction import Forecast, Scenario, forecast, predict
 from twin.simulator import Ambient, Decay, Simulation, Traffic
@@ -76,9 +74,6 @@ def speed() -> None:
             error(superposed_shear(x, modes), ours),
         )
         print(f"| beam, one axle, by scipy.signal.lsim with {modes} modes (shear {apart:.1%} off) | {seconds:.2f} |")
-    command = [sys.executable, "-m", "twin", "predict", str(FOOTBRIDGE), str(SCENARIO)]
-    seconds = fastest(lambda: subprocess.run(command, check=True, capture_output=True), 2)
-    print(f"| `twin predict` on the example | {seconds:.2f} |")
     member = sensed_beam()
     records = {
         "ten minutes of ambient vibration": Simulation(member, rate=200).run(600).record,
