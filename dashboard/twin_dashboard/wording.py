@@ -11,7 +11,7 @@ from twin_dashboard.markup import Badge, Tone
 _TONES: dict[str, Tone] = {
     **dict.fromkeys(("no change", "ok"), "good"),
     **dict.fromkeys(("alarm", "refused"), "bad"),
-    **dict.fromkeys(("review", "acknowledged", "stale", "no data", "degraded"), "warn"),
+    **dict.fromkeys(("review", "acknowledged", "confirming", "stale", "no data", "degraded"), "warn"),
     **dict.fromkeys(("unknown", "accepted"), "idle"),
 }
 

@@ -141,3 +141,19 @@ def test_empty_and_stale_stores_are_never_green(tmp_path):
     [fresh] = span.health.fleet()
     assert (fresh.structural, fresh.instruments, fresh.change) == ("no change", "ok", pytest.approx(0))
     assert fresh.stiffness == pytest.approx(EI)
+
+
+@pytest.mark.parametrize(
+    ("factors", "said"), [((0.93, 0.93, 0.93), "−7.0"), ((1.3, 1.3, 1.3), "+30"), ((1.025, 1.025, 0.953), "in zone 3")]
+)
+def test_one_window_that_stands_out_is_being_confirmed_until_the_next_clears_it(tmp_path, factors, said):
+    span, now = Watched(tmp_path, every=10), time.time() // 10 * 10
+    span.commission(now - 100)
+    span.add_result(now + 600, identified(EI * np.array(factors)))  # ahead, to stay fresh on a slow machine
+    span.monitor.judge()
+    suspected = span.health.condition("span")
+    assert (suspected.structural, span.alarms) == ("confirming", [])
+    assert said in suspected.structural_reason
+    span.add_result(now + 610, identified())
+    span.monitor.judge()
+    assert span.health.condition("span").structural == "no change"

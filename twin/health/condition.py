@@ -7,7 +7,7 @@ from twin.health.alarm import Alarm
 from twin.structure import Structure
 
 # Worst first. "review": an alarm has ended that nobody has acknowledged.
-StructuralState = Literal["alarm", "review", "acknowledged", "unknown", "no change"]
+StructuralState = Literal["alarm", "review", "acknowledged", "confirming", "unknown", "no change"]
 InstrumentState = Literal["alarm", "no data", "stale", "acknowledged", "degraded", "ok"]
 
 
@@ -37,18 +37,14 @@ class Condition:
         return calm, *(order[::-1] if calm else order), self.structure.id
 
 
-def structural_state(alarms: list[Alarm], unknown_because: str | None) -> tuple[StructuralState, str]:
+def structural_state(alarms: list[Alarm], otherwise: tuple[StructuralState, str]) -> tuple[StructuralState, str]:
     structural = [alarm for alarm in alarms if alarm.structural]
     unseen = [alarm for alarm in structural if alarm.acknowledged_at is None]
     if standing := [alarm for alarm in unseen if alarm.end is None]:
         return "alarm", _listed(standing)
     if unseen:
         return "review", _listed(unseen)
-    if structural:
-        return "acknowledged", _listed(structural)
-    if unknown_because:
-        return "unknown", unknown_because
-    return "no change", "No lasting change of stiffness against the baseline"
+    return ("acknowledged", _listed(structural)) if structural else otherwise
 
 
 def instrument_state(

@@ -10,10 +10,10 @@ from twin.health.alarms import Alarms
 from twin.health.baselines import Baseline, Baselines, judged_series
 from twin.health.changes import Change, find_changes
 from twin.health.readouts import Readouts
-from twin.health.reference import Comparison, Reference, compare
+from twin.health.reference import SIGMAS, Comparison, Reference, compare
 from twin.health.series import Series
 from twin.health.troubles import trouble_alarms
-from twin.health.wording import RELATIVE
+from twin.health.wording import RELATIVE, shown
 from twin.live import results
 from twin.live.results import Results
 from twin.live.site import Site
@@ -56,15 +56,26 @@ class Judge:
         spare = self._results.series(structure.id, until=since - memory, last=SPARE_RESULTS).end
         stored = self._results.series(structure.id, after=(spare[0] if spare.size else since - memory) - 1)
         after = max(math.nextafter(since, -math.inf), baseline.end)
-        alarms = []
+        alarms, overall, suspicion = [], None, None
         for zone, reference in baseline.references.items():
             series = judged_series(stored, zone)
             if series.time.size:
                 comparison = compare(reference, series)
                 alarms += self._changes(structure, zone, reference, series, comparison, stored, after)
+                suspicion = suspicion or self._suspicion(zone, reference, comparison)
                 if zone is None:
-                    self._readouts.add(structure.id, comparison, since)
+                    overall = comparison
+        if overall:
+            self._readouts.add(structure.id, overall, since, suspicion)
         self._alarms.save(alarms)
+
+    def _suspicion(self, zone: int | None, reference: Reference, comparison: Comparison) -> str | None:
+        """One result raises no alarm, but while it stands out nobody is told that nothing has changed."""
+        change = float(comparison.alone[-1])
+        if abs(change) <= max(self._settings.threshold(zone), SIGMAS * reference.scatter):
+            return None
+        place = "" if zone is None else f" in zone {zone + 1}"
+        return f"The latest window differs from the baseline by {shown(change, RELATIVE)}{place}"
 
     def _changes(
         self,

@@ -9,8 +9,8 @@ import numpy as np
 from twin.health.alarm import Alarm
 from twin.health.alarms import Alarms
 from twin.health.baselines import Baseline, Baselines
-from twin.health.condition import Condition, instrument_state, structural_state
-from twin.health.readouts import Readouts
+from twin.health.condition import Condition, StructuralState, instrument_state, structural_state
+from twin.health.readouts import Readout, Readouts
 from twin.health.silence import silent_sensors
 from twin.health.wording import RELATIVE, shown, shown_time
 from twin.live.results import Results, StoredResult
@@ -61,42 +61,45 @@ class Overview:
         sparkline, sparkline_label = _sparkline(readouts, recent)
         return Condition(
             structure,
-            *structural_state(alarms, self._unknown(structure, baseline, readouts, extents)),
+            *structural_state(alarms, self._judgement(structure, baseline, readouts, extents)),
             *instruments,
             sample_time=max((extent.latest.timestamp() for extent in extents.values()), default=None),
             result_time=latest.window.end if latest else None,
             status=latest.identification.status if latest else None,
             stiffness=float(recent[-1]) if recent.size else None,
             baseline=baseline.name if baseline else None,
-            change=readouts[-1][1] if readouts else None,
+            change=readouts[-1].change if readouts else None,
             sparkline=sparkline,
             sparkline_label=sparkline_label,
             alarms=tuple(alarms),
         )
 
-    def _unknown(
+    def _judgement(
         self,
         structure: Structure,
         baseline: Baseline | None,
-        readouts: list[tuple[float, float | None]],
+        readouts: list[Readout],
         extents: Mapping[str, Extent],
-    ) -> str | None:
+    ) -> tuple[StructuralState, str]:
         if baseline is None:
-            return "No baseline is set"
+            return "unknown", "No baseline is set"
         if not baseline.fits(structure):
-            return "The member has changed in the structure file; set a new baseline"
+            return "unknown", "The member has changed in the structure file; set a new baseline"
         if not readouts:
-            return "No result has been judged against the baseline"
-        time, change = readouts[-1]
+            return "unknown", "No result has been judged against the baseline"
+        time, change, suspicion = readouts[-1]
         moving = {sensor.id for sensor in structure.sensors if sensor.senses_motion}
         silent = silent_sensors(structure, extents, now=self._now, silence=self._site.alarms.silence)
         if self._overdue(structure, time) or moving <= silent.keys():
-            return f"Stiffness was last judged at {shown_time(time)}"
+            return "unknown", f"Stiffness was last judged at {shown_time(time)}"
+        if suspicion:
+            return "confirming", f"A change is being confirmed. {suspicion}"
         if change is None:
-            return "Too few recent results have a temperature"
+            return "unknown", "Too few recent results have a temperature"
         if abs(change) > self._site.alarms.stiffness_change:
-            return f"A change of {shown(change, RELATIVE)} has not yet lasted, or is within the doubt of this weather"
-        return None
+            doubt = "has not yet lasted, or is within the doubt of this weather"
+            return "unknown", f"A change of {shown(change, RELATIVE)} {doubt}"
+        return "no change", "No lasting change of stiffness against the baseline"
 
     def _silence(self, structure: Structure, extents: Mapping[str, Extent]) -> str | None:
         silent = silent_sensors(structure, extents, now=self._now, silence=self._site.alarms.silence)
@@ -119,7 +122,7 @@ def _shortcoming(structure: Structure, latest: StoredResult | None, baseline: Ba
     return None
 
 
-def _sparkline(readouts: list[tuple[float, float | None]], recent: Array) -> tuple[tuple[float, ...], str]:
-    if len(daily := tuple(change for _, change in readouts if change is not None)) > 2:
+def _sparkline(readouts: list[Readout], recent: Array) -> tuple[tuple[float, ...], str]:
+    if len(daily := tuple(one.change for one in readouts if one.change is not None)) > 2:
         return daily, "Corrected change, daily"
     return tuple((recent / np.median(recent) - 1).tolist()) if recent.size else (), "Latest results, uncorrected"

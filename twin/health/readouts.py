@@ -1,6 +1,7 @@
 """Each day's last corrected change, stored so that a fleet's overview recomputes nothing."""
 
 from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,8 +17,15 @@ SCHEMA = Schema(
         """CREATE TABLE readouts (
             structure TEXT, day INTEGER, time REAL NOT NULL, change REAL,
             PRIMARY KEY (structure, day)) WITHOUT ROWID""",
+        "ALTER TABLE readouts ADD COLUMN suspicion TEXT",
     ),
 )
+
+
+class Readout(NamedTuple):
+    time: float
+    change: float | None  # None where it could not be corrected
+    suspicion: str | None  # what that result shows by itself, if it stands out from the scatter
 
 
 class Readouts:
@@ -25,20 +33,24 @@ class Readouts:
         state.require(SCHEMA)
         self._state = state
 
-    def add(self, structure: str, comparison: Comparison, since: float) -> None:
+    def add(self, structure: str, comparison: Comparison, since: float, suspicion: str | None) -> None:
+        """The `suspicion` is about the newest result."""
         days = comparison.time // DAY
         last = (np.diff(days, append=np.inf) > 0) & (comparison.time >= since)
-        rows = zip(days[last], comparison.time[last], comparison.corrected[last], strict=True)
+        rows = [
+            (structure, day, time, change, suspicion if day == days[-1] else None)
+            for day, time, change in zip(days[last], comparison.time[last], comparison.corrected[last], strict=True)
+        ]
         with self._state.transaction() as database:
-            database.executemany("REPLACE INTO readouts VALUES (?, ?, ?, ?)", [(structure, *row) for row in rows])
+            database.executemany("REPLACE INTO readouts VALUES (?, ?, ?, ?, ?)", rows)
             database.execute("DELETE FROM readouts WHERE structure = ? AND day <= ?", (structure, days[-1] - DAYS_KEPT))
 
     def clear(self, structure: str) -> None:
         self._state.query("DELETE FROM readouts WHERE structure = ?", (structure,))
 
-    def fleet(self) -> dict[str, list[tuple[float, float | None]]]:
-        """By structure, oldest first: the time and the change, which is None where it could not be corrected."""
+    def fleet(self) -> dict[str, list[Readout]]:
+        """By structure, oldest first."""
         readouts = defaultdict(list)
-        for structure, time, change in self._state.query("SELECT structure, time, change FROM readouts ORDER BY 1, 2"):
-            readouts[structure].append((time, change))
+        for name, *row in self._state.query("SELECT structure, time, change, suspicion FROM readouts ORDER BY 1, 2"):
+            readouts[name].append(Readout(*row))
         return readouts

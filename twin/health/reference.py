@@ -72,6 +72,7 @@ class Comparison:
     noise: Array  # the smallest change that stands out from the scatter
     corrected: Array  # `change` where it rests on results with a temperature, else NaN
     recent: Array  # the most that any of the last few results allows
+    alone: Array  # the smallest change, of either sign, that each result allows by itself
 
     def detectable_loss(self, threshold: float) -> Array:
         """The smallest lasting loss that would raise an alarm, given scatter and weather."""
@@ -129,7 +130,8 @@ def compare(reference: Reference, series: Series) -> Comparison:
     change = median(single)
     corrected = np.where(usable, change, np.nan)
     recent = last_few(most, reference.in_a_row).max(axis=1)
-    return Comparison(time, single + known, change, median(least), median(most), noise, corrected, recent)
+    alone = np.clip(0, least, most)
+    return Comparison(time, single + known, change, median(least), median(most), noise, corrected, recent, alone)
 
 
 def _in_a_row(misfit: Array, scatter: float, step: float) -> int:

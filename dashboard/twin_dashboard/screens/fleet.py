@@ -17,7 +17,7 @@ FLATTEST = 0.02  # the least relative change that fills a sparkline, so that sca
 # A plain link would load the application again, and ask for the password again.
 _LINKS = """export default function ({ data, parentElement, setTriggerValue }) {
   const list = parentElement.querySelector(".list");
-  list.innerHTML = data.html;
+  if (!list.matches(":active")) list.innerHTML = data.html; // replacing a pressed link would lose the click
   list.onclick = (event) => {
     const link = event.target.closest("a");
     if (!link || event.ctrlKey || event.metaKey) return;
@@ -66,10 +66,12 @@ def _list(wanted: str, structure_page: StreamlitPage) -> None:
 
 def _counts(fleet: list[Condition]) -> list[Tile]:
     alarmed = sum(one.structural in ("alarm", "review") for one in fleet)
+    confirming = sum(one.structural == "confirming" for one in fleet)
     troubled = sum(one.instruments != "ok" for one in fleet)
     return [
         Tile("Structures", f"{len(fleet):,}"),
         Tile("With an alarm to answer", f"{alarmed:,}", badge=Badge("bad", "Act") if alarmed else None),
+        Tile("With a change to confirm", f"{confirming:,}", badge=Badge("warn", "Watch") if confirming else None),
         Tile("With instrument trouble", f"{troubled:,}", badge=Badge("warn", "Check") if troubled else None),
         Tile("Cannot be judged", f"{sum(one.structural == 'unknown' for one in fleet):,}"),
     ]
