@@ -14,6 +14,7 @@ from twin_dashboard.markup import Badge
 from twin_ingest.errors import InputError, NoAnswerError
 
 SLOWLY = 5  # refreshes of the live diagrams to one of what changes less often
+SLACK = 5.0  # seconds that a busy server may add to a refresh
 YEARS = range(1971, 2200)  # well within what the store holds
 NUDGES = {"−1 s": -1.0, "−0.1 s": -0.1, "+0.1 s": 0.1, "+1 s": 1.0}
 
@@ -45,7 +46,11 @@ def site_heading(title: str, above: str) -> None:
 
 
 def service_notice() -> None:
-    refreshing(lambda: markup.notice("warn", *source.problems()), every=SLOWLY)
+    def draw() -> None:
+        markup.expiry(2 * SLOWLY * source.site().dashboard.refresh + SLACK)
+        markup.notice("warn", *source.problems())
+
+    refreshing(draw, every=SLOWLY)
 
 
 def chosen_structure(page: str) -> Structure:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from time import time
 from typing import Literal
 
 import jinja2
@@ -55,6 +56,11 @@ def section(title: str, remark: str = "") -> None:
 
 def notice(tone: Tone, *sentences: str) -> None:
     st.html(rendered("notice", tone, sentences))
+
+
+def expiry(seconds: float) -> None:
+    """Unless this is drawn again in time, the browser greys the page by itself and says why."""
+    st.html(rendered("expiry", seconds, time()))
 
 
 def states(rows: Iterable[tuple[str, Badge, str]]) -> None:

@@ -13,6 +13,7 @@ from twin import examples, load_site
 from twin.live.results import Results
 from twin.live.window import utc
 from twin.simulator import Simulation
+from twin_dashboard.screens.structure import LIVE
 from twin_ingest.publisher import Publisher
 from twin_ingest.store import Store
 
@@ -78,7 +79,8 @@ def test_published_samples_become_the_right_stiffness_on_the_page(running, open_
     tab = open_tab(site.dashboard.port)
     tab.open("structure")
     with site.open_state() as state:
-        result = wait_for(lambda: Results(state).latest("footbridge"), seconds=180)
+        results = Results(state)  # by now a later window may have closed, too
+        result = wait_for(lambda: results.latest("footbridge", until=start + WINDOW, answered=True), seconds=180)
     assert (result.window.trigger, result.window.end) == ("schedule", start + WINDOW)
     expect(tab.tile("Identified EI")).to_contain_text("against design")
     assert tab.number("Identified EI") == pytest.approx(BUILT / 1e6, rel=0.01)
@@ -95,7 +97,9 @@ def test_the_forecast_the_live_diagrams_a_request_and_a_lost_database(running, o
     assert None not in tab.traces("Forecast")["Measured"]["y"]
 
     tab.go("Structure")
-    wait_for(lambda: running.catch_up() or tab.page.locator('[data-subject="Samples"] .good').count())
+    lifetimes = "badges => badges.flatMap(one => one.getAnimations()).map(one => one.effect.getTiming().delay)"
+    live = tab.page.locator('[data-subject="Samples"] .good')
+    assert wait_for(lambda: running.catch_up() or live.evaluate_all(lifetimes)) == [1000 * LIVE]
 
     tab.go("Stiffness")
     tab.press("Identify now")

@@ -286,6 +286,20 @@ def test_a_load_case_is_predicted_and_only_then_is_torch_loaded(tab, server):
     assert np.mean(traces["Measured"]["y"][-50:]) == pytest.approx(traces["Predicted"]["y"][-1], rel=0.02)
 
 
+def test_a_page_expires_by_itself_when_its_server_hangs(tab, server):
+    expiry, process = tab.page.locator(".expiry"), psutil.Process(server.process.pid)
+    expect(expiry).to_be_attached()
+    expect(expiry).to_be_hidden()
+    process.suspend()
+    try:
+        skip_the_wait = "expiry => expiry.getAnimations().forEach(animation => animation.finish())"
+        wait_for(lambda: expiry.evaluate(skip_the_wait) or expiry.is_visible())
+        expect(expiry).to_contain_text("may be out of date")
+    finally:
+        process.resume()
+    expect(expiry).to_be_hidden()
+
+
 def test_a_link_opens_a_structure_on_a_phone(open_tab, server):
     phone = open_tab(server.port, viewport=PHONE)
     phone.open("structure?structure=floor")

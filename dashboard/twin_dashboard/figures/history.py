@@ -65,7 +65,7 @@ def zones_figure(structure: Structure, zones: list[History], *, corrected: bool)
         "colorscale": strokes.SIGNED,
         "colorbar": strokes.colour_bar("%"),
     }
-    latest = [f"{row}" + f" ({last:+.0f}%)" * bool(np.isfinite(last)) for row, last in enumerate(cells[:, -1], 1)]
+    latest = [f"{row}" + f" ({last:+z.0f}%)" * bool(np.isfinite(last)) for row, last in enumerate(cells[:, -1], 1)]
     rows = axis("Zone (latest change)", tickvals=heatmap["y"], ticktext=latest, showgrid=False)
     return figure([heatmap], TIME_AXIS | {"showgrid": False}, rows, height=90 + 18 * len(zones), margin={"l": 100})
 
