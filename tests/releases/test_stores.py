@@ -1,0 +1,46 @@
+"""Data that any release stored opens whole in this one."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from tests.releases.shown import STORES, listed, shown
+from tests.support.manual import twin
+from twin import examples
+
+
+@pytest.fixture(autouse=True, params=sorted(STORES.glob("*.tar.xz")), ids=lambda path: path.name)
+def in_stored_site(request, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with tarfile.open(request.param) as archive:
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)
+        archive.extractall()
+
+
+def leaves(value, place=()):
+    """Each value and each list's length by its place, so that keys added since do not count."""
+    if isinstance(value, list):
+        return {place: len(value)} | leaves(dict(enumerate(value)), place)
+    if isinstance(value, dict):
+        return {at: leaf for key, inner in value.items() for at, leaf in leaves(inner, (*place, key)).items()}
+    return {place: value}
+
+
+def test_it_shows_what_it_showed_then():
+    stored = json.loads(Path("shown.json").read_text())
+    assert all(stored.values())
+    then, now = leaves(stored), leaves(shown())
+    for place, value in then.items():
+        assert now[place] == (pytest.approx(value, rel=1e-12) if isinstance(value, float) else value), place
+
+
+def test_its_results_still_serve():
+    twin("report", "site.toml", "span", "--from", "2026-03-01", "--to", "2026-04-01", "--out", "report.html")
+    assert all(text in Path("report.html").read_text("utf-8") for text in ("commissioning", "Simulated loss", "weld"))
+    said = " ".join(twin("predict", "span.toml", examples.SCENARIO, "--site", "site.toml").split())
+    assert "as identified in the window" in said
+    assert "another version of the structure file" not in said
+    twin("baseline", "set", "site.toml", "span", "second", "--to", "2026-03-02T00:06:01")
+    assert [one["name"] for one in listed("baseline list", "span")] == ["second", "commissioning"]
