@@ -59,7 +59,7 @@ def _complaint(problem: ErrorDetails, problems: list[ErrorDetails]) -> str:
     if problem["type"] == "missing":
         return "is missing; add it"
     if problem["type"] == "too_long":
-        return f"has more than {problem['ctx']['max_length']:,} entries; remove some"
+        return f"should have at most {problem['ctx']['max_length']:,} entries; remove some"
     if problem["type"] == "extra_forbidden":
         missing = {str(other["loc"][-1]).lower(): other["loc"][-1] for other in problems if other["type"] == "missing"}
         meant = difflib.get_close_matches(str(problem["loc"][-1]).lower(), missing, 1)
