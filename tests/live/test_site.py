@@ -72,6 +72,12 @@ def test_cron_counts_weekdays_from_sunday_and_follows_its_time_zone():
     assert [datetime.fromtimestamp(end, UTC).strftime("%a %d %H") for end in ends] == ["Mon 22 06", "Mon 29 05"]
 
 
+def test_cron_gives_no_past_moment_in_the_hour_that_repeats():
+    schedule = Schedule.model_validate({"cron": "30 2 * * *", "timezone": "Europe/Berlin"})
+    second_pass = datetime(2026, 10, 25, 1, 10, tzinfo=UTC)  # 02:10 again
+    assert next(schedule.ends(second_pass.timestamp())) == datetime(2026, 10, 26, 1, 30, tzinfo=UTC).timestamp()
+
+
 @given(st.floats(1, 1e5), st.floats(0, 4e9))
 def test_moments_do_not_depend_on_when_one_starts_to_count(every, after):
     schedule = Schedule.model_validate({"every": f"{every} s", "window": "1 s"})

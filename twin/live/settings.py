@@ -33,8 +33,10 @@ class Schedule(Table):
         """The scheduled moments later than `after`. Intervals count from 1970, so a restart does not shift them."""
         if self.cron is None:
             moments = (round(step * self.every, 3) for step in count(math.floor(after / self.every)))
-            return (moment for moment in moments if moment > after)
-        return (moment.timestamp() for moment in CronSim(self.cron, datetime.fromtimestamp(after, self.timezone)))
+        else:
+            # In the hour that repeats when clocks go back, CronSim can give a moment of its first pass.
+            moments = (local.timestamp() for local in CronSim(self.cron, datetime.fromtimestamp(after, self.timezone)))
+        return (moment for moment in moments if moment > after)
 
     @field_validator("cron")
     @classmethod
