@@ -49,6 +49,7 @@ def test_streamlit_is_told_to_be_private(tmp_path):
     assert options > {
         "--server.address=127.0.0.1",
         "--server.allowedHosts=localhost",
+        "--server.allowedHosts=::1",  # Streamlit compares the name without its brackets
         "--browser.gatherUsageStats=false",
         "--client.showErrorDetails=none",
     }

@@ -12,7 +12,7 @@ from twin.live.settings import DashboardSettings
 from twin_ingest.errors import InputError
 
 SHORTEST_PASSWORD = 12
-LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
+LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 FIXED_OPTIONS = (
     "--browser.gatherUsageStats=false",
     "--client.showErrorDetails=none",
