@@ -70,22 +70,22 @@ def shapes_figure(structure: Structure, result: Identification) -> go.Figure:
 
 
 def zones_figure(structure: Structure, result: Identification) -> go.Figure:
-    zones, member = result.zones, structure.member
+    zones = result.zones
     along = [edge for zone in zones for edge in (zone.start, zone.end)]
-    low, high = ([zone.value + sign * 2 * zone.std for zone in zones for _ in "ab"] for sign in (-1, 1))
+    low, high = ([zone.value + sign * 2 * zone.std for zone in zones for _ in range(2)] for sign in (-1, 1))
     figure = go.Figure()
     band = {"fill": "toself", "fillcolor": "rgba(31,95,168,0.18)", "line_width": 0, "mode": "lines"}
     figure.add_scatter(x=along + along[::-1], y=low + high[::-1], name="±2 standard deviations", **band)
-    values = [zone.value for zone in zones for _ in "ab"]
+    values = [zone.value for zone in zones for _ in range(2)]
     figure.add_scatter(x=along, y=values, name="Identified", mode="lines", line_color=BLUE)
-    figure.update_xaxes(title="x (m)").update_yaxes(title=f"{member.stiffness_name} ({member.stiffness_unit})")
+    figure.update_xaxes(title="x (m)").update_yaxes(title=_stiffness_label(structure))
     return _styled(figure, "Stiffness by zone", 320)
 
 
 def windows_figure(
     structure: Structure, starts: Sequence[datetime | float], results: Sequence[Identification]
 ) -> go.Figure:
-    figure, member = go.Figure(), structure.member
+    figure = go.Figure()
     for status, colour, symbol in (("accepted", BLUE, "circle"), ("degraded", ORANGE, "diamond-open")):
         shown = [(at, r.stiffness) for at, r in zip(starts, results, strict=True) if r.stiffness and r.status == status]
         figure.add_scatter(
@@ -98,7 +98,7 @@ def windows_figure(
         )
     dated = any(isinstance(start, datetime) for start in starts)
     figure.update_xaxes(title=f"Start of window ({'UTC' if dated else 's'})")
-    figure.update_yaxes(title=f"{member.stiffness_name} ({member.stiffness_unit})")
+    figure.update_yaxes(title=_stiffness_label(structure))
     return _styled(figure, "Stiffness by window", 420)
 
 
@@ -114,6 +114,10 @@ def write_page(path: Path, title: str, notes: Sequence[str], figures: Sequence[g
         path.write_text("\n".join([head, style, *parts]), "utf-8")
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; give --plot another path") from None
+
+
+def _stiffness_label(structure: Structure) -> str:
+    return f"{structure.member.stiffness_name} ({structure.member.stiffness_unit})"
 
 
 def _styled(figure: go.Figure, title: str, height: int) -> go.Figure:

@@ -87,7 +87,8 @@ def _by_window(
     from twin.identification import identify_windows
     from twin_ingest.files import read_windows
 
-    with Progress(console=(errors := Console(stderr=True)), transient=True, disable=not errors.is_terminal) as bar:
+    errors = Console(stderr=True)
+    with Progress(console=errors, transient=True, disable=not errors.is_terminal) as bar:
         task = bar.add_task("Identifying", total=1)
         records = read_windows(path, length, timezone=timezone, progress=lambda done: bar.update(task, completed=done))
         windows = list(identify_windows(structure, records, length, device=device))

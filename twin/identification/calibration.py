@@ -15,7 +15,9 @@ from twin_ingest.record import Array
 
 WRONG_SCALE = 1.35  # smaller errors are left to the SPINN, which fits every gain
 WRONG_SHAPE = 0.3  # rms, as a share of each mode's largest reading
-IMPURITY, LEAST_PROMINENCE = 0.15, 1.5
+IMPURITY = 0.15  # the most of a clean peak's power that has another shape
+LEAST_PROMINENCE = 1.5  # of a clean peak
+APART = 0.04  # the least share of its frequency between a clean peak's mode and any other
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +73,7 @@ def calibrate(pairing: Pairing, model: Model, spectra: Spectra) -> list[SensorFi
 def _clean_peaks(pairing: Pairing, spectra: Spectra) -> _Comparison | None:
     """Those that hold one mode alone, well above what the load leaves around them."""
     member, sensors = pairing.prediction, np.count_nonzero(spectra.tops)
-    apart = np.abs(np.log(member.omega[:, None] / member.omega)) + np.eye(len(member.omega)) > 0.04
+    apart = np.abs(np.log(member.omega[:, None] / member.omega)) + np.eye(len(member.omega)) > APART
     clean = {
         mode: peak
         for mode, peak in pairing.pairs.items()
@@ -99,12 +101,11 @@ def _unrelated(peaks: _Comparison, implied: Complex) -> Mask:
     largest = np.maximum(np.abs(implied) * peaks.largest, np.abs(peaks.measured))
     loud = (largest > 3 * peaks.blur) & peaks.telling.any(1, keepdims=True)
     errors = np.abs(peaks.measured - implied * peaks.expected) / np.where(loud, largest, np.inf)
-    silent = ~peaks.telling.any(0) & (loud & (peaks.visibility > 0.5)).any(0)
-    astray = (peaks.remainders > np.maximum(np.abs(peaks.measured), 2 * peaks.blur)) & (peaks.visibility > 0.5)
+    well_placed = peaks.visibility > 0.5
+    silent = ~peaks.telling.any(0) & (loud & well_placed).any(0)
+    astray = (peaks.remainders > np.maximum(np.abs(peaks.measured), 2 * peaks.blur)) & well_placed
     return np.asarray(
-        silent
-        | (2 * astray.sum(0) > (peaks.visibility > 0.5).sum(0))
-        | (np.square(errors).sum(0) > WRONG_SHAPE**2 * loud.sum(0))
+        silent | (2 * astray.sum(0) > well_placed.sum(0)) | (np.square(errors).sum(0) > WRONG_SHAPE**2 * loud.sum(0))
     )
 
 
@@ -118,10 +119,9 @@ def _median(values: Array, valid: Mask, axis: int) -> Array:
     """Of the valid entries, or 0 where there are none."""
     counts = np.expand_dims(valid.sum(axis), axis)
     ranked = np.sort(np.where(valid, values, np.inf), axis)
-    middle = np.take_along_axis(ranked, np.maximum(counts - 1, 0) // 2, axis) + np.take_along_axis(
-        ranked, counts // 2, axis
-    )
-    return np.where(counts > 0, middle / 2, 0.0).squeeze(axis)
+    lower = np.take_along_axis(ranked, np.maximum(counts - 1, 0) // 2, axis)
+    upper = np.take_along_axis(ranked, counts // 2, axis)
+    return np.where(counts > 0, (lower + upper) / 2, 0.0).squeeze(axis)
 
 
 def _sizes(ratios: Array, telling: Mask) -> tuple[Array, Array]:

@@ -4,13 +4,14 @@ from statistics import median_low
 
 import numpy as np
 
-from twin.identification.model import Model
+from twin.identification.model import VISIBLE, Model
 from twin.identification.pairing import Pairing
 from twin.identification.spectra import Complex, Spectra
 from twin.result import SensorFinding
 from twin_ingest.record import Array
 
 CORRECTABLE = 0.4  # of the longest period; at half of it, a delay looks like a change of sign
+FEWEST_CYCLES_TO_SHIFT = 300  # of a mode in the record, so that enough bins round its peak show a delay
 
 
 def far_off_clocks(pairing: Pairing, model: Model, spectra: Spectra) -> list[SensorFinding]:
@@ -20,8 +21,8 @@ def far_off_clocks(pairing: Pairing, model: Model, spectra: Spectra) -> list[Sen
     for mode, peak in sorted(pairing.pairs.items()):
         centre = round(peak.omega / spectra.step)
         visibility = member.visibility[mode] * (spectra.tops > 1.05 * peak.omega)
-        heard = np.flatnonzero(visibility > 0.3)
-        if len(heard) < 2 or centre < 300:
+        heard = np.flatnonzero(visibility > VISIBLE)
+        if len(heard) < 2 or centre < FEWEST_CYCLES_TO_SHIFT:
             continue
         values = spectra.values[:, centre - centre // 20 : centre + centre // 20]
         turns = np.exp(1j * np.angle(values[heard] * values[np.argmax(visibility)].conj()))

@@ -31,6 +31,7 @@ def frequency_doubts(modes: Sequence[Mode], misfit: Misfit, *, uniform: bool) ->
 
 
 def length_doubts(model: Model, longer: float, std: float) -> Iterator[Doubt]:
+    """`longer` and `std` are as `rivals.stretch` gives them."""
     member = model.form.space.member
     power = 4 if member.bending else 2  # the stiffness that a frequency implies goes as the length to this
     remedy = 'A clamp that gives is "pinned" with an "unknown" rotational_stiffness.'

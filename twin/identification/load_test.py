@@ -9,7 +9,7 @@ from scipy.special import chdtri, fdtri
 
 from twin.identification.calibration import WRONG_SCALE
 from twin.identification.evidence import UNCHECKED, Appraisal, Doubt, Misfit, excess, prior_std
-from twin.identification.loading import Loading
+from twin.identification.loading import CLEAR, Loading
 from twin.identification.model import Model
 from twin.identification.refusal import RefusalError
 from twin.result import SensorFinding
@@ -18,7 +18,7 @@ from twin_models.spinn.recorded.problem import Fit, Part, Problem
 
 LEAST_ERROR = 1e-4  # of the largest reading
 BEST_GAIN, USUAL_GAIN = 0.003, 0.01  # how well a sensor's calibration is known
-OUTLIER = 1.15
+OUTLIER = 1.15  # the factor by which a sensor on a uniform member may disagree with the rest
 DEGRADING_MISFIT, REFUSING_MISFIT = 0.02, 0.1
 
 
@@ -86,8 +86,9 @@ class LoadTest:
         misshapen = f"The model does not fit: the deflections are {misfit.shape:.1%} off its shape. {remedy}"
         if misfit.shape > REFUSING_MISFIT:
             raise RefusalError(misshapen)
+        wander = self.loading.wander
         # What a few gains have in common is not seen in their scatter, and goes straight into the stiffness.
-        doubts = [Doubt(max(1.5 * misfit.shape, shift, wander := self.loading.wander))]
+        doubts = [Doubt(max(1.5 * misfit.shape, shift, wander))]
         if max(misfit.shape, shift) > DEGRADING_MISFIT:
             doubts.append(Doubt(max(3 * misfit.shape, shift), misshapen))
         if wander > DEGRADING_MISFIT:
@@ -119,7 +120,7 @@ class LoadTest:
         """Measured over expected, or NaN where either is too small to tell."""
         expected, largest = self._expected(parameters)
         louder = np.maximum(np.abs(expected), np.abs(self.loading.influence))
-        telling = (np.abs(expected) > 0.15 * largest) & (louder > 6 * self.loading.std)
+        telling = (np.abs(expected) > 0.15 * largest) & (louder > CLEAR * self.loading.std)
         if not telling.any():
             raise RefusalError("No sensor is where the load moves the member enough. Move the load or the sensors.")
         return np.where(telling, self.loading.influence / np.where(telling, expected, 1), np.nan)

@@ -13,6 +13,7 @@ from twin_ingest.record import Array, Channel
 MOST_BLOCKS = 100  # means over so few blocks of time are nearly independent
 SHORTEST_BLOCK = 3  # periods of the first mode, so that vibration averages out
 FEWEST_STAGES = 4
+CLEAR = 6  # standard deviations from which a sensor follows the load
 OWN_LOAD = 0.01  # the share of the forces' variance from which a pattern of them counts as a load of its own
 
 
@@ -43,7 +44,8 @@ def find_loading(model: Model, channels: Mapping[str, Channel], readings: Mappin
     own = strengths**2 > OWN_LOAD * strengths[0] ** 2
     patterns = patterns[:, own].T
     drift_known = bool(np.square(courses[own] @ (edges - edges.mean())).sum() < 0.995 * np.var(edges) * len(edges))
-    influence, std = np.zeros((len(patterns), len(model.sensors))), np.full((len(patterns), len(model.sensors)), np.inf)
+    influence = np.zeros((len(patterns), len(model.sensors)))
+    std = np.full_like(influence, np.inf)
     wander = np.zeros(len(model.sensors))
     for index, sensor in enumerate(model.sensors):
         if sensor.id in channels and sensor.measures not in TIME_DERIVATIVES:
@@ -52,10 +54,10 @@ def find_loading(model: Model, channels: Mapping[str, Channel], readings: Mappin
             if len(time) and (means := _means(time, rows, edges)).shape[1] >= len(patterns) + FEWEST_STAGES - 1:
                 drifts = drift_known and means.shape[1] >= len(patterns) + 2 * FEWEST_STAGES
                 influence[:, index], std[:, index], wander[index] = _regress(means, len(patterns), drifts=drifts)
-    following = (np.abs(influence) > 6 * std).any(0)
-    return (
-        Loading(patterns, influence, std, float(np.median(wander[following])), drift_known) if following.any() else None
-    )
+    following = (np.abs(influence) > CLEAR * std).any(0)
+    if not following.any():
+        return None
+    return Loading(patterns, influence, std, float(np.median(wander[following])), drift_known)
 
 
 def _despiked(force: Channel) -> Channel:

@@ -13,6 +13,7 @@ from twin_models.spinn.recorded.features import WeakForm, weak_form
 
 BEAM_MODES, SURFACE_MODES = 10, 24
 FARTHEST = 100.0  # the largest factor between the design stiffness and any that is tried
+VISIBLE, FAINT = 0.3, 0.02  # visibilities from which a sensor should show a mode, and from which it may
 
 
 @dataclass(frozen=True, eq=False)

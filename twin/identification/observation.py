@@ -91,8 +91,10 @@ def _vibration(model: Model, channels: dict[str, Channel], notes: Notes) -> Vibr
 
 def _peaks(spectra: Spectra, model: Model, notes: Notes) -> tuple[Spectra, list[Peak]]:
     lowest = model.design.omega[0] / np.sqrt(FARTHEST)
-    if not (found := find_peaks(spectra, lowest)):
-        found = find_peaks(spectra := spectra.without_jump(), lowest)
+    found = find_peaks(spectra, lowest)
+    if not found:
+        spectra = spectra.without_jump()
+        found = find_peaks(spectra, lowest)
     spectra, peaks = without_machines(spectra, found)
     notes.tones += [peak.omega / (2 * np.pi) for peak in found if peak not in peaks]
     if not (peaks := elastic_peaks(peaks, model, spectra)):

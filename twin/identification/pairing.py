@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import orth
 
-from twin.identification.model import Model, Prediction
+from twin.identification.model import FAINT, VISIBLE, Model, Prediction
 from twin.identification.peaks import Peak
 from twin.identification.refusal import RefusalError
 from twin.identification.spectra import Complex, Spectra
@@ -15,6 +15,7 @@ TOLERANCE = 0.03  # of a frequency: real members follow their theory about this 
 SKIPPED_MODE = 0.03  # what a pairing loses for each visible mode that has no peak below one that has
 DESIGN_PULL = 0.04  # and for each factor e between its stiffness and the design value
 MARGIN = 0.04  # by which it must beat any other reading of the peaks
+OTHER_STIFFNESS = 0.25  # ln of the factor from which a stiffness makes another reading
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +42,9 @@ def pair(peaks: list[Peak], model: Model, spectra: Spectra) -> Pairing:
     trials = np.vstack([_trials(index, member, reach, peaks, spectra) for index, member in enumerate(candidates)])
     if not len(trials):
         raise RefusalError("No peak has the shape of a mode of this member. Check the sensors' positions and columns.")
-    score, index, shift, stiffness, strongest = trials[np.argmax(trials[:, 0])]
-    rivals = trials[(np.abs(trials[:, 3] - stiffness) > 0.25) & (trials[:, 4] != strongest), 0]
+    scores, _, _, stiffnesses, strongest_modes = trials.T
+    score, index, shift, stiffness, strongest = trials[np.argmax(scores)]
+    rivals = scores[(np.abs(stiffnesses - stiffness) > OTHER_STIFFNESS) & (strongest_modes != strongest)]
     prediction = model.predict(candidates[int(index)].parameters * np.exp(shift))
     return Pairing(prediction, _assign(peaks, prediction, spectra), bool((rivals > score - MARGIN).any()))
 
@@ -59,7 +61,7 @@ def _trials(index: int, member: Prediction, reach: float, peaks: list[Peak], spe
     explained = np.minimum(weighted.max(1).sum(1), weighted.max(2).sum(1))  # neither may count twice
     found = matches.max(1) > 0.1
     below_a_found_one = np.cumsum(found[:, ::-1], 1)[:, ::-1] > 0
-    skipped = (below_a_found_one & ~found & (member.visibility[:, spectra.tops > 0].max(1) > 0.3)).sum(1)
+    skipped = (below_a_found_one & ~found & (_best_visibility(member, spectra) > VISIBLE)).sum(1)
     stiffness = np.log(member.parameters[0]) + shifts
     scores = explained - np.minimum(SKIPPED_MODE * skipped, 0.2) - DESIGN_PULL * np.abs(stiffness)
     return np.column_stack(
@@ -79,7 +81,12 @@ def _likeness(peaks: list[Peak], member: Prediction, spectra: Spectra) -> Array:
             product @ all_but_one.T for product in (sizes[0] * sizes[1], *np.square(np.broadcast_arrays(*sizes)))
         )
         likeness = np.maximum(likeness, 0.8 * (shared**2 / (one * other + 1e-300)).max(-1))
-    return np.asarray(likeness**4 * (member.visibility[:, spectra.tops > 0].max(1) > 0.02))
+    return np.asarray(likeness**4 * (_best_visibility(member, spectra) > FAINT))
+
+
+def _best_visibility(member: Prediction, spectra: Spectra) -> Array:
+    """Of each mode, among the sensors in use."""
+    return np.asarray(member.visibility[:, spectra.tops > 0].max(1))
 
 
 def assurance(measured: Complex | Array, expected: Array) -> Array:

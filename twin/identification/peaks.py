@@ -13,6 +13,7 @@ WIDTH = 0.008  # of a band, as a share of its frequency
 FEWEST_CYCLES = 8
 FALSE_PEAKS = 1e-7  # the chance that a band of noise passes for one
 MOST_PEAKS = 30
+LEAST_RISE = 1.6  # the factor by which a peak exceeds its background, and the dip before a higher peak
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,13 +45,14 @@ def find_peaks(spectra: Spectra, lowest: float) -> list[Peak]:
     background = _background(power, centres)
     # Sensors may share their noise, so they are not counted as independent.
     chance = gammainccinv(independent, FALSE_PEAKS) / gammainccinv(independent, 0.5)
-    standing = (power > np.maximum(chance, 1.6) * background) & (centres >= max(FEWEST_CYCLES, lowest / spectra.step))
+    rise = np.maximum(chance, LEAST_RISE)
+    standing = (power > rise * background) & (centres >= max(FEWEST_CYCLES, lowest / spectra.step))
     standing[-2:] = False
     tops: list[int] = []
     for band in sorted(np.flatnonzero(standing).tolist(), key=lambda band: -power[band]):
-        dip = max(chance[band], 1.6)
         valleys = (power[min(band, top) : max(band, top) + 1].min() for top in tops)
-        if power[band] == power[band - 1 : band + 2].max() and all(power[band] > dip * valley for valley in valleys):
+        highest = power[band] == power[band - 1 : band + 2].max()
+        if highest and all(power[band] > rise[band] * valley for valley in valleys):
             tops.append(band)
     prominence = np.log(power / background)
     tops = sorted(sorted(tops, key=lambda band: -prominence[band])[:MOST_PEAKS])
@@ -69,7 +71,9 @@ def _background(power: Array, centres: Array) -> Array:
 def _peak(spectra: Spectra, first: int, last: int, prominence: float) -> Peak:
     values = spectra.values[:, first:last]
     strengths, shapes = np.linalg.eigh(values @ values.conj().T / (last - first))
-    power = np.abs(shapes[:, -1].conj() @ values) ** 2
+    shape = shapes[:, -1]
+    response = shape.conj() @ values
+    power = np.abs(response) ** 2
     omega = spectra.step * (power @ np.arange(first, last)) / power.sum()
-    rest = np.abs(values - np.outer(shapes[:, -1], shapes[:, -1].conj() @ values)) ** 2
-    return Peak(omega, prominence, shapes[:, -1], spectra.scale(omega), strengths[-1], np.sqrt(rest.mean(1)))
+    rest = np.abs(values - np.outer(shape, response)) ** 2
+    return Peak(omega, prominence, shape, spectra.scale(omega), strengths[-1], np.sqrt(rest.mean(1)))

@@ -74,9 +74,10 @@ def _train(cases: list[_Case], device: torch.device) -> list[_Case]:
 
 
 def _judged(case: _Case) -> Identification:
+    if case.refusal is not None:
+        return refuse(case.refusal, case.notes)
+    assert case.fit is not None
     try:
-        if case.refusal is not None or case.fit is None:
-            raise case.refusal or AssertionError
         return conclude(case.structure, case.evidence, case.fit, case.misfit, case.notes)
     except RefusalError as refusal:
         return refuse(refusal, case.notes)

@@ -9,8 +9,8 @@ from twin.identification.separation import MeasuredMode
 from twin_models.spinn.recorded.problem import Part
 
 SIGNIFICANT = 4.5  # standard deviations
-USUAL_GAIN = 0.015
-LEAST_CHANGE = 0.01
+USUAL_GAIN = 0.015  # how well a sensor's calibration is known
+LEAST_CHANGE = 0.01  # of the stiffness
 
 
 def stretch(model: Model, modes: Sequence[MeasuredMode], parts: Sequence[Part]) -> tuple[float, float]:

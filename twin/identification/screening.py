@@ -18,11 +18,14 @@ def screen(model: Model, readings: Mapping[str, Channel]) -> tuple[dict[str, Cha
     moving = {sensor.id: present[sensor.id] for sensor in model.sensors if sensor.id in present}
     channels, findings = {}, []
     for sensor, blind in zip(model.sensors, model.design.visibility.max(0) < 1e-3, strict=True):
-        if (channel := moving.get(sensor.id)) is None:
+        if sensor.id not in moving:
             findings.append(SensorFinding(id=sensor.id, fault="missing", used=False))
-        elif blind:  # on a support, where there is nothing to read
             continue
-        elif np.count_nonzero(~(frozen := stuck(channel, moving.values(), period=model.period))) < FEWEST_SAMPLES:
+        if blind:  # on a support, where there is nothing to read
+            continue
+        channel = moving[sensor.id]
+        frozen = stuck(channel, moving.values(), period=model.period)
+        if np.count_nonzero(~frozen) < FEWEST_SAMPLES:
             findings.append(SensorFinding(id=sensor.id, fault="dead", used=False))
         else:
             # Runs at a rail are clipping, whose harmonics dropping the samples would only make worse.
@@ -56,7 +59,8 @@ def without_clipping(channels: Mapping[str, Channel]) -> tuple[dict[str, Channel
     clipped = {name: times for name, times in clipped.items() if times.size}
     if not clipped:
         return dict(channels), []
-    start, end = (pick(channel.time[at] for channel in channels.values()) for pick, at in ((min, 0), (max, -1)))
+    start = min(channel.time[0] for channel in channels.values())
+    end = max(channel.time[-1] for channel in channels.values())
     last = max(times[-1] for times in clipped.values())
     if last < start + (end - start) / 4:
         kept = {name: channel.between(np.nextafter(last, np.inf), np.inf) for name, channel in channels.items()}

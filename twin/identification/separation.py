@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from twin.identification.model import FAINT
 from twin.identification.pairing import TOLERANCE, Pairing, assurance
 from twin.identification.peaks import FEWEST_CYCLES, Peak
 from twin.identification.resonance import FEWEST_BINS, Periodogram, Resonance, find_resonance
@@ -11,7 +12,7 @@ from twin.identification.spectra import Complex, Spectra
 from twin_ingest.record import Array
 
 WIDEST = 0.45  # half of a band, as a share of its frequency
-STRETCHES = 16
+STRETCHES = 16  # of the record, in each of which a mode's frequency is followed
 LEAK = 0.001  # the share of a neighbour's power through the filter at which the band stops short of it
 
 
@@ -34,7 +35,7 @@ def separate(pairing: Pairing, peaks: list[Peak], spectra: Spectra) -> list[Meas
     modes = []
     for index, omega in enumerate(places):
         scale = spectra.scale(1.01 * omega) / 1.01**spectra.orders
-        seen = (member.visibility[index] * (scale != 0)).max() > 0.02 and omega > FEWEST_CYCLES * spectra.step
+        seen = (member.visibility[index] * (scale != 0)).max() > FAINT and omega > FEWEST_CYCLES * spectra.step
         if not seen or (index not in pairing.pairs and np.count_nonzero(scale) < 3):
             continue
         shapes = member.shapes * scale

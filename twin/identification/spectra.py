@@ -15,7 +15,7 @@ from twin_ingest.record import Array, Channel
 
 Complex = NDArray[np.complex128]
 
-FEWEST_BINS = 32
+FEWEST_SAMPLES = 64
 LEAST_COVERAGE = 0.2  # of the record's duration
 
 
@@ -62,14 +62,13 @@ def transform(sensors: Sequence[Sensor], channels: Mapping[str, Channel]) -> tup
     """Gaps count for nothing in the sums, and uneven samples count at their own times."""
     start, end = _densest_stretch(max(channels.values(), key=lambda channel: len(channel.time)))
     channels = {name: channel.between(start, end) for name, channel in channels.items()}
-    steps = {name: 1 / channel.rate for name, channel in channels.items() if len(channel.time) >= 2 * FEWEST_BINS}
+    steps = {name: 1 / channel.rate for name, channel in channels.items() if len(channel.time) >= FEWEST_SAMPLES}
     if not steps:
-        raise RefusalError(f"The record is too short: no sensor has {2 * FEWEST_BINS} samples.")
+        raise RefusalError(f"The record is too short: no sensor has {FEWEST_SAMPLES} samples.")
     start = min(channels[name].time[0] for name in steps)
     slowest = max(steps.values())
-    duration = slowest * np.ceil(
-        (max(channels[name].time[-1] + steps[name] for name in steps) - start) / slowest - 0.01
-    )
+    end = max(channels[name].time[-1] + steps[name] for name in steps)
+    duration = slowest * np.ceil((end - start) / slowest - 0.01)
     coverage = {name: min(len(channels[name].time) * step / duration, 1.0) for name, step in steps.items()}
     steps = {name: step for name, step in steps.items() if coverage[name] >= LEAST_COVERAGE}
     if not steps:

@@ -57,8 +57,9 @@ def between_blows(channels: Mapping[str, Channel], period: float) -> dict[str, C
     if not struck.size or surprise[struck].sum() < surprise.sum() / 3:
         return dict(channels)
     after, before = time[MEMORY + struck], np.r_[time[MEMORY + struck[1:]], time[-1]]
+    longest = np.argmax(before - after)
     # An anti-alias filter rings before a blow too.
-    start, end = after[longest := np.argmax(before - after)], before[longest] - MEMORY * steps.min() / 2
+    start, end = after[longest], before[longest] - MEMORY * steps.min() / 2
     ringing, blows = channel.between(start, end).values, np.count_nonzero(before - after > period)
     if end - start < 4 * period or 3 * blows * ringing.var() * len(ringing) < channel.values.var() * len(time):
         return dict(channels)

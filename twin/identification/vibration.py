@@ -15,7 +15,7 @@ from twin.identification.doubts import (
     peak_doubts,
 )
 from twin.identification.evidence import Appraisal, Misfit, excess, prior_std
-from twin.identification.model import Model, Prediction
+from twin.identification.model import VISIBLE, Model, Prediction
 from twin.identification.pairing import TOLERANCE, Pairing, assurance
 from twin.identification.peaks import Peak
 from twin.identification.rivals import change, stretch
@@ -93,13 +93,14 @@ class Vibration:
     def appraise(self, fit: Fit, misfit: Misfit) -> Appraisal:
         member = self.model.predict(fit.parameters)
         modes = tuple(self._report(place, member, fit) for place in range(len(self.modes)))
-        skips = bool((member.visibility[: self.modes[0].index] > 0.3).any())
+        skips = bool((member.visibility[: self.modes[0].index] > VISIBLE).any())
         uniform = len(fit.parameters) == 1
+        kinds_of_unknown = {name.split()[0] for name, _ in self.model.form.trained}  # all zones, or springs, are one
         doubts = [
             *frequency_doubts(modes, misfit, uniform=uniform),
             *(length_doubts(self.model, *stretch(self.model, self.modes, self._parts(member, 0.0))) if uniform else ()),
             *change_doubts(change(self.modes)),
-            *count_doubts(len(modes), len({name.split()[0] for name, _ in self.model.form.trained}), skips=skips),
+            *count_doubts(len(modes), len(kinds_of_unknown), skips=skips),
             *peak_doubts(self._strange_peaks(member), self.peaks),
         ]
         return Appraisal(tuple(doubts), modes)
@@ -150,6 +151,7 @@ class Vibration:
         expected = member.shapes[mode.index, heard] / member.peaks[mode.index, heard]
         measured = (mode.shape / fit.gains)[heard] / (mode.scale * member.peaks[mode.index])[heard]
         sign = np.sign(expected[np.argmax(np.abs(expected) > 0.1 * np.abs(expected).max())])
+        matched = sign * measured * (measured @ expected) / (measured @ measured)
         names = [self.model.sensors[index].id for index in heard]
         return Mode(
             order=mode.index + 1,
@@ -157,8 +159,6 @@ class Vibration:
             damping_ratio=mode.resonance.band.damping * fit.damping[place],
             model_frequency_hz=member.omega[mode.index] / (2 * np.pi),
             shape_match=float(assurance(measured, expected)),
-            measured_shape=dict(
-                zip(names, sign * measured * (measured @ expected) / (measured @ measured), strict=True)
-            ),
+            measured_shape=dict(zip(names, matched, strict=True)),
             model_shape=dict(zip(names, sign * expected, strict=True)),
         )

@@ -84,10 +84,8 @@ class Mesh:
 
 def on_grid(along_x: Mesh, along_y: Mesh, points: Array, in_x: int, in_y: int) -> Matrix:
     """[point, unknown]: a derivative of a field on the product of two meshes."""
-    (x_values, x_unknowns), (y_values, y_unknowns) = (
-        along_x.local(points[:, 0], in_x),
-        along_y.local(points[:, 1], in_y),
-    )
+    x_values, x_unknowns = along_x.local(points[:, 0], in_x)
+    y_values, y_unknowns = along_y.local(points[:, 1], in_y)
     values = x_values[:, :, None] * y_values[:, None, :]
     unknowns = x_unknowns[:, :, None] * along_y.size + y_unknowns[:, None, :]
     return _rows(values.reshape(-1, 36), unknowns.reshape(-1, 36), along_x.size * along_y.size)

@@ -86,7 +86,7 @@ class Clock:
         _require_times(np.isfinite(values))
         if self._scale is None:
             self._scale = self._seconds_per_unit(values)
-            self.origin = EPOCH if 1e9 <= values[0] * self._scale < 5e9 else None
+            self.origin = EPOCH if _is_unix_time(values[0] * self._scale) else None
         if self._scale == 1:
             return values
         return values * self._scale if self._scale > 1 else values / round(1 / self._scale)
@@ -95,7 +95,7 @@ class Clock:
         unit, first = known_unit(self._note), values[0]
         if unit in SECONDS_IN:
             return SECONDS_IN[unit]
-        if unix := [scale for scale in _UNIX_SCALES if 1e9 <= first * scale < 5e9]:
+        if unix := [scale for scale in _UNIX_SCALES if _is_unix_time(first * scale)]:
             return unix[0]
         counts = _COUNTER.fullmatch(self._name) and self._name != "column 1"
         if self._note or counts or self._name.lower() == "date" or _are_coded_dates(values):
@@ -145,6 +145,11 @@ class Clock:
             self._zero = 0 if self._date else stamps[0] // 1000 * 1000
             self.origin = EPOCH + timedelta(microseconds=self._zero // 1000) if self._zero > 0 else None
         return (stamps - self._zero).to_numpy().astype(np.float64) / 1e9
+
+
+def _is_unix_time(seconds: float) -> bool:
+    """Whether, counted from 1970, they fall between 2001 and 2128."""
+    return 1e9 <= seconds < 5e9
 
 
 def _are_coded_dates(values: Array) -> bool:

@@ -54,11 +54,11 @@ def to_numbers(cells: pl.Series, *, decimal_comma: bool) -> Array:
     if cells.dtype != pl.String:
         raise CellError(0, "this is not a number; give the sensor a column of numbers")
     text = trimmed(cells)
-    if decimal_comma and not text.str.contains(".", literal=True).any():
+    doubtful = decimal_comma and text.str.contains(".", literal=True).any()
+    if decimal_comma and not doubtful:
         values = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     else:
         values = text.cast(pl.Float64, strict=False)
-    doubtful = decimal_comma and text.str.contains(".", literal=True).any()
     if doubtful or not is_blank(text.filter(values.is_null())).all():
         values = _spelled_out(text, decimal_comma)
     return values.to_numpy()
@@ -75,10 +75,13 @@ def _spelled_out(text: pl.Series, decimal_comma: bool) -> pl.Series:
     plain = text.str.replace_all(rf"[{'.' if use_comma else ','}' \u00a0\u202f]", "")
     values = plain.str.replace_many([",", "−"], [".", "-"]).cast(pl.Float64, strict=False)
     missing = is_blank(text) | ~text.cast(pl.Float64, strict=False).is_finite().fill_null(True)
-    if (faults := np.flatnonzero((~(readable & values.is_not_null()).fill_null(False) & ~missing).to_numpy())).size:
-        cell = text[int(faults[0])]
+    read = (readable & values.is_not_null()).fill_null(False)
+    faults = np.flatnonzero((~read & ~missing).to_numpy())
+    if faults.size:
+        row = int(faults[0])
+        cell = text[row]
         if is_number(cell):
             remedy = "may have a decimal mark or a thousands mark; save numbers with one decimal mark and no other"
-            raise CellError(int(faults[0]), f"{quoted(cell)} {remedy}")
-        raise CellError(int(faults[0]), f"{quoted(cell)} is not a number; write a plain one, or leave the cell empty")
+            raise CellError(row, f"{quoted(cell)} {remedy}")
+        raise CellError(row, f"{quoted(cell)} is not a number; write a plain one, or leave the cell empty")
     return values

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,7 +41,7 @@ def read_text(path: Path, timezone: str | None) -> Iterator[Part]:
         rows, ends = _split(lines, separator, path)
         layout = find_layout(rows, path)
         span = Span(
-            start=sum(map(len, raw[: ends[layout.skipped]])) or 3 * top.startswith(b"\xef\xbb\xbf"),
+            start=sum(map(len, raw[: ends[layout.skipped]])) or len(BOM_UTF8) * top.startswith(BOM_UTF8),
             stop=path.stat().st_size,
             first_row=layout.skipped + 1,
             separator=separator,

@@ -18,7 +18,7 @@ from twin_models.mechanics.splines import half_waves, spline_space
 from twin_models.mechanics.transfer import TransferBeam
 
 SURFACE_MODES = 300  # what the space of a plate or membrane resolves under a point load
-SMOOTHING = (1.0, 9)  # a wavenumber, as a share of the highest in the mesh, and how often the filter is applied
+SMOOTHING_PASSES = 9  # of a filter that cuts off at the highest wavenumber in the mesh
 
 
 class Statics:
@@ -134,12 +134,12 @@ class Ritz:
     def _smoothed(self, rows: Array) -> Array:
         """Spreading a load over an element or two changes nothing far from it, and stops the splines ringing."""
         shift, factor = self._filter
-        for _ in range(SMOOTHING[1]):
+        for _ in range(SMOOTHING_PASSES):
             rows = self._mass @ (shift * cho_solve(factor, rows, check_finite=False))
         return rows
 
     @cached_property
     def _filter(self) -> tuple[float, tuple[Array, bool]]:
         member, step = self._space.member, max(np.diff(breaks).max() for breaks in self._space.breaks)
-        shift = member.pace**2 * (SMOOTHING[0] * np.pi * max(member.size) / step) ** (2 * member.fields["u"])
+        shift = member.pace**2 * (np.pi * max(member.size) / step) ** (2 * member.fields["u"])
         return shift, cho_factor(self._stiffness + shift * self._mass)

@@ -35,9 +35,8 @@ def _fit_batch(problems: Sequence[Problem], device: torch.device) -> list[Fit]:
     parts = [PartLoss(problem, part) for problem in problems for part in problem.parts]
 
     def stacked(arrays: Sequence[Any]) -> Tensor:
-        return torch.from_numpy(np.reshape(arrays, (len(problems), len(problems[0].parts), *arrays[0].shape))).to(
-            device
-        )
+        shape = (len(problems), len(problems[0].parts), *arrays[0].shape)
+        return torch.from_numpy(np.reshape(arrays, shape)).to(device)
 
     def joined(blocks: Sequence[PartBlock]) -> Block:
         return Block(
