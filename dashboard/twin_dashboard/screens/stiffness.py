@@ -36,7 +36,7 @@ def _headlines(structure: Structure) -> None:
     health, condition = source.health(), source.condition(structure.id)
     result, baseline = health.results.latest(structure.id, answered=True), health.baseline(structure.id)
     origin = f"Uncorrected, at {shown_time(result.window.end)}" if result else ""
-    change = "None" if condition.change is None else shown(condition.change, RELATIVE)
+    change = "Unknown" if condition.change is None else shown(condition.change, RELATIVE)
     markup.tiles(
         [
             stiffness_tile(structure, result.identification if result else None, baseline=baseline, origin=origin),
