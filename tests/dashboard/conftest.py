@@ -3,7 +3,7 @@ import pytest
 from tests.support.browser import Tab, chromium
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")  # no wider: Playwright holds the thread's event loop while it runs
 def browser():
     with chromium() as running:
         yield running

@@ -5,11 +5,10 @@ import zipfile
 
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
 from typer.testing import CliRunner
 
+from tests.support.browser import chromium
 from tests.support.seasons import START, seasons
-from tests.support.servers import require
 from tests.support.watched import Watched
 from twin.cli.main import app
 from twin.health.series import DAY
@@ -61,8 +60,8 @@ def test_the_test_alarm_arrives_or_says_that_it_did_not(span, inbox):
 
 def test_the_page_draws_everything_offline_and_shows_text_as_text(span, tmp_path):
     twin("report", span.path, "span", "--from", "2025-01-01", "--to", "2025-02-10", "--out", tmp_path / "q1.html")
-    with sync_playwright() as playwright:
-        page, requests, errors = playwright.chromium.launch(executable_path=require("chromium")).new_page(), [], []
+    with chromium() as browser:
+        page, requests, errors = browser.new_page(), [], []
         page.on("request", lambda request: requests.append(request.url))
         page.on("pageerror", lambda error: errors.append(error))
         page.goto((tmp_path / "q1.html").as_uri())

@@ -66,7 +66,7 @@ def test_stiffness_option_is_used_and_named(tmp_path):
         ({"rate": "1 MHz"}, "limit of 50000 Hz"),
         ({"duration": "1 h", "rate": "1 kHz"}, "limit of 5,000,000 rows"),
         ({"duration": "1 h", "rate": "1 Hz", "count": 200}, "limit on work"),
-        ({"count": 201}, "more than 200 entries"),
+        ({"count": 201}, "at most 200 entries"),
     ],
 )
 def test_bad_scenarios_are_refused_by_name(tmp_path, keys, complaint):
