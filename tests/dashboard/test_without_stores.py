@@ -2,17 +2,30 @@
 
 import json
 import re
+from contextlib import suppress
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import twin_serving
-from tests.support.servers import free_port, influxdb
+from tests.support.servers import free_port, influxdb, wait_for
 from tests.support.sites import make_site
 from twin import examples, load_structure, write_record
 from twin.simulator import Simulation
 
 PASSWORD = "correct horse battery"
+
+
+def upload(tab, field, path):
+    """Streamlit can drop a file that is given while the page is still drawing, so give it until it shows."""
+
+    def shows():
+        tab.page.locator("input[type=file]").nth(field).set_input_files(path)
+        with suppress(AssertionError):
+            expect(tab.page.get_by_role("button", name=f"Remove {path.name}")).to_be_visible(timeout=15_000)
+            return True
+
+    wait_for(shows)
 
 
 def test_a_file_is_analysed_with_no_site(tmp_path, open_tab):
@@ -23,11 +36,10 @@ def test_a_file_is_analysed_with_no_site(tmp_path, open_tab):
     with twin_serving("dashboard", "--port", port, port=port, log=tmp_path / "log"):
         tab = open_tab(port)
         tab.open()
-        structure, record = (tab.page.locator("input[type=file]").nth(number) for number in range(2))
-        structure.set_input_files(tmp_path / "wrong.toml")
-        record.set_input_files(tmp_path / "record.csv")
+        upload(tab, 0, tmp_path / "wrong.toml")
+        upload(tab, 1, tmp_path / "record.csv")
         expect(tab.page.locator(".notice.bad p")).to_have_text(re.compile(r'^wrong.toml: beam, length: "\*\*kg\*\*"'))
-        structure.set_input_files(examples.FOOTBRIDGE)
+        upload(tab, 0, examples.FOOTBRIDGE)
         assert tab.number("Identified EI") == pytest.approx(1300, rel=0.01)
         assert max(tab.traces("Moment")["Self-weight"]["y"]) == pytest.approx(1.2 * 9.80665 * 24**2 / 8)
         first_mode = 3.049 * (1.3 / 1.5) ** 0.5
