@@ -12,6 +12,7 @@ from twin.forces.clock import resampled, result_times, spans
 from twin.forces.signals import Signals, by_block, split
 from twin.forces.traces import Trace
 from twin.forces.weighing import Weights, weigh
+from twin_ingest.parallel import in_parallel
 from twin_ingest.record import Array
 
 BLOCK = (2.0, 0.5, 32)  # the weights hold for at least so many periods of the first mode, seconds and samples
@@ -53,18 +54,22 @@ def expand(basis: Basis, traces: Sequence[Trace], bands: Bands, *, acceleration:
     block = round(max(min(rate * max(BLOCK[0] / basis.first, BLOCK[1]), time.size), BLOCK[2]))
     longest = float(np.clip(SPAN // (block * len(traces)), *SPAN_BLOCKS)) * block / rate
     rows, margin = np.array([basis.rows[trace.sensor.id] for trace in traces]), MARGIN * block / rate
-    for start, end in spans(time, longest=longest, silence=2 * margin):
+
+    def expanded(bounds: tuple[float, float]) -> Expansion | None:
+        start, end = bounds
         first, begin, stop, last = np.searchsorted(time, [start - margin, start, end, end + margin])
         if begin == stop:
-            continue
+            return None
         grid = time[first] + np.arange(round((time[last - 1] - time[first]) * rate) + 1) / rate
         signals = split(traces, bands, grid, block=block, first=basis.first)
         positions = signals.positions()
         weights = weigh(signals, positions, rows, bands, basis.hertz)
         span = _Span(time[begin:stop], signals, weights, bands, {trace.order for trace in traces})
-        yield Expansion(
+        return Expansion(
             span.time, span.position(positions), span.acceleration() if acceleration else None, weights.misfit
         )
+
+    return filter(None, in_parallel(expanded, spans(time, longest=longest, silence=2 * margin)))
 
 
 @dataclass(frozen=True, eq=False)

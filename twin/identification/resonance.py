@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import fft
 from scipy.special import chdtri
 
 from twin.identification.trial_curve import (
@@ -78,7 +79,9 @@ def _first_guess(data: Periodogram, near: float, reach: float) -> Array | None:
     if len(data.omega) < FEWEST_GROUPS or not window.size:
         return None
     smoothing = np.hanning(3 + 2 * min(int(0.006 * near / data.step), (len(data.omega) - 3) // 2))[1:-1]
-    top = data.omega[window[np.argmax(np.convolve(data.power, smoothing, "same")[window])]]
+    size = fft.next_fast_len(len(data.power) + len(smoothing))  # both grow with the record, so no direct sum
+    smooth = fft.irfft(fft.rfft(data.power, size) * fft.rfft(smoothing, size), size)[len(smoothing) // 2 :]
+    top = data.omega[window[np.argmax(smooth[window])]]
     groups = _grouped(data, np.array([0, np.log(top), np.log(0.006), 0, 0]), 12)
     floor = groups.power.min() / 2 + 1e-12 * groups.power.max()
     centres = top + data.step * np.array([-0.4, -0.2, -0.05, 0.05, 0.2, 0.4])[:, None, None]

@@ -11,6 +11,7 @@ from twin.identification.refusal import RefusalError
 from twin.member import TIME_DERIVATIVES
 from twin.result import SensorFinding
 from twin.structure import Sensor
+from twin_ingest.parallel import in_parallel
 from twin_ingest.record import Array, Channel
 
 Complex = NDArray[np.complex128]
@@ -76,11 +77,11 @@ def transform(sensors: Sequence[Sensor], channels: Mapping[str, Channel]) -> tup
     values = np.zeros((len(sensors), round(duration / min(steps.values())) // 2), complex)
     sensitivity, tops = np.zeros(len(sensors)), np.zeros(len(sensors))
     orders = np.array([TIME_DERIVATIVES.get(sensor.measures, 0) for sensor in sensors])
-    for index, sensor in enumerate(sensors):
-        if sensor.id in steps:
-            own = _fourier(channels[sensor.id], start, duration, steps[sensor.id]) / coverage[sensor.id]
-            sensitivity[index], tops[index] = 1 / _noise(own), 2 * np.pi * len(own) / duration
-            values[index, : len(own)] = own * (sensitivity[index] / 1j ** orders[index])
+    used = {sensor.id: index for index, sensor in enumerate(sensors) if sensor.id in steps}
+    sums = in_parallel(lambda name: _fourier(channels[name], start, duration, steps[name]) / coverage[name], used)
+    for index, own in zip(used.values(), sums, strict=True):
+        sensitivity[index], tops[index] = 1 / _noise(own), 2 * np.pi * len(own) / duration
+        values[index, : len(own)] = own * (sensitivity[index] / 1j ** orders[index])
     covered = float(np.median([coverage[name] for name in steps]))
     spectra = Spectra(2 * np.pi / duration, values, sensitivity, orders, tops, covered, np.ones(values.shape[1], bool))
     return spectra, [SensorFinding(id=name, fault="missing", used=False) for name in channels if name not in steps]
