@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
 from twin.documents import Table
-from twin.units import Length, conversion, to_si
+from twin.units import Frequency, Length, conversion, to_si
 
 Measure = Literal["displacement", "velocity", "acceleration", "rotation", "strain", "force", "temperature"]
 
@@ -18,6 +18,12 @@ SI_UNITS: dict[Measure, str] = {
     "force": "N",
     "temperature": "degC",
 }
+RATE_TOLERANCE = 0.002  # twice this in stiffness, which is just under the usual threshold of an alarm
+
+
+def stiffness_bias(assumed: float, true: float) -> str:
+    """What sampling at one rate and assuming another does to a stiffness from vibration."""
+    return f"{(assumed / true) ** 2 - 1:+.1%}".replace("-", "−")
 
 
 def _fits_a_topic(name: str) -> str:
@@ -40,6 +46,8 @@ class Sensor(Table):
     direction: Literal["x", "y"] | None = None
     positive: Literal["down", "up"] = "down"
     zero: float | None = None  # in SI, with the sensor's own sign
+    rate: Frequency | None = Field(None, gt=0)  # as declared; samples are never timed by it
+    noise: float | None = Field(None, gt=0, exclude=True)  # rms in SI; in no digest, since no result depends on it
 
     @property
     def column(self) -> str:
@@ -58,6 +66,19 @@ class Sensor(Table):
     def senses_motion(self) -> bool:
         return self.measures not in ("force", "temperature")
 
+    def departs_from_rate(self, rate: float) -> bool:
+        """Whether a rate is known, and is not the declared one. Only for motion does a small departure matter."""
+        tolerance = RATE_TOLERANCE if self.senses_motion else 0.2
+        return bool(self.rate and rate and abs(rate / self.rate - 1) > tolerance)
+
+    def rate_departure(self, rate: float) -> str | None:
+        """A sentence, if the samples' times give another rate than the declared one."""
+        if not (self.rate and self.departs_from_rate(rate)):
+            return None
+        said = f"Sensor {self.id} is timed at {rate:.4g} Hz, but declared as {self.rate:.4g} Hz"
+        effect = f"; if that is its true rate, stiffness is off by {stiffness_bias(rate, self.rate)}"
+        return f"{said}{effect * self.senses_motion}."
+
     @field_validator("unit")
     @classmethod
     def _unit_fits(cls, unit: str, given: ValidationInfo) -> str:
@@ -65,10 +86,10 @@ class Sensor(Table):
             conversion(unit, SI_UNITS[given.data["measures"]])
         return unit
 
-    @field_validator("zero", mode="before")
+    @field_validator("zero", "noise", mode="before")
     @classmethod
-    def _zero_in_si(cls, zero: Any, given: ValidationInfo) -> float | None:
-        return to_si(zero, SI_UNITS[given.data["measures"]]) if "measures" in given.data else None
+    def _reading_in_si(cls, reading: Any, given: ValidationInfo) -> float | None:
+        return to_si(reading, SI_UNITS[given.data["measures"]]) if "measures" in given.data else None
 
     @model_validator(mode="after")
     def _keys_fit_the_kind(self) -> Self:
@@ -80,4 +101,6 @@ class Sensor(Table):
             raise ValueError("direction belongs to strain and rotation sensors; remove it")
         if self.measures == "temperature" and self.positive == "up":
             raise ValueError("a temperature has no direction; remove positive")
+        if self.noise and not self.senses_motion:
+            raise ValueError("noise is measured only on sensors of motion; remove it")
         return self

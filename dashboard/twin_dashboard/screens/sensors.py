@@ -1,5 +1,6 @@
 """The instruments: what they send, what is turned away, and what they can see."""
 
+from collections.abc import Sequence
 from time import time
 
 import streamlit as st
@@ -30,9 +31,9 @@ def show() -> None:
     controls.open_tab(structure, {"Signals": _signals, "Gaps and rejects": _losses, "Layout": layout.show})
 
 
-def choose_sensors(structure: Structure) -> list[str]:
+def choose_sensors(structure: Structure, first: Sequence[str] = ()) -> list[str]:
     names = [sensor.id for sensor in structure.sensors]
-    usual = [sensor.id for sensor in structure.sensors if sensor.senses_motion][:USUAL_TRACES]
+    usual = list(first) or [sensor.id for sensor in structure.sensors if sensor.senses_motion][:USUAL_TRACES]
     return st.multiselect("Sensors", names, usual, max_selections=MOST_TRACES, label_visibility="collapsed", width=420)
 
 
