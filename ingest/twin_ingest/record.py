@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +25,7 @@ class Channel:
     values: Array
     unit: str | None = None  # as the file spells it, where it states one
 
-    @property
+    @cached_property
     def rate(self) -> float:
         """Samples a second between gaps, or 0 for fewer than two samples."""
         steps = regular_steps(self.time)

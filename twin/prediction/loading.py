@@ -1,9 +1,8 @@
 """A scenario's loads as the member feels them: a force on each mode, and the static fields under them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
-from scipy.interpolate import CubicSpline
 
 from twin.prediction.scenario import Load
 from twin_ingest.record import Array
@@ -12,6 +11,8 @@ from twin_models.mechanics.expressions import Expression, u
 from twin_models.mechanics.statics import Statics
 
 NODES = 3  # to each element along a moving load's lane, between which shapes are interpolated
+
+Curve = Callable[[Array], Array]
 
 
 class Loading:
@@ -28,9 +29,9 @@ class Loading:
         nodes = np.interp(np.arange(NODES * (breaks.size - 1) + 1) / NODES, np.arange(breaks.size), breaks)
         positions = np.clip([*places, *((x, *lane) for lane in lanes for x in nodes)], 0, self._size)
 
-        def tabulated(values: Array) -> tuple[dict[tuple[float, ...], Array], dict[tuple[float, ...], CubicSpline]]:
+        def tabulated(values: Array) -> tuple[dict[tuple[float, ...], Array], dict[tuple[float, ...], Curve]]:
             along = values[len(places) :].reshape(len(lanes), nodes.size, values.shape[1])
-            splines = {lane: CubicSpline(nodes, table) for lane, table in zip(lanes, along, strict=True)}
+            splines = {lane: _curve(nodes, table) for lane, table in zip(lanes, along, strict=True)}
             return dict(zip(places, values, strict=False)), splines
 
         self._shapes_at, self._shapes_along = tabulated(modes.evaluate(u, positions))
@@ -74,3 +75,9 @@ class Loading:
                 earliest, latest = np.maximum(now - step / 2, 0), now + step / 2
                 force *= (np.minimum(latest, stop) - np.maximum(earliest, start)) / (latest - earliest)
             yield load, samples, force, np.clip(load.x + load.speed * (now - start), 0, length)
+
+
+def _curve(nodes: Array, table: Array) -> Curve:
+    from scipy.interpolate import CubicSpline  # slow to import, and only moving loads need it
+
+    return CubicSpline(nodes, table)
