@@ -14,19 +14,23 @@ services:
     environment:
       MQTT_PASSWORD: ${MQTT_PASSWORD:?set it in deploy/.env}
       SENSOR_PASSWORD: ${SENSOR_PASSWORD:?set it in deploy/.env}
+      RESULTS_PASSWORD: ${RESULTS_PASSWORD:-}
     command:
       - sh
       - -ec
       - |
         cd /mosquitto/data
-        touch passwords && chmod 600 passwords
+        cp ../config/mosquitto.acl . && touch passwords && chmod 600 mosquitto.acl passwords
         mosquitto_passwd -b passwords twin "$$MQTT_PASSWORD"
         mosquitto_passwd -b passwords sensors "$$SENSOR_PASSWORD"
-        chown mosquitto:mosquitto passwords
+        sed -i /^results:/d passwords
+        [ -z "$$RESULTS_PASSWORD" ] || mosquitto_passwd -b passwords results "$$RESULTS_PASSWORD"
+        chown mosquitto:mosquitto mosquitto.acl passwords
         exec mosquitto -c /mosquitto/config/mosquitto.conf
     ports: ["${MQTT_ADDRESS:-127.0.0.1}:1883:1883"]
     volumes:
       - ./mosquitto.conf:/mosquitto/config/mosquitto.conf:ro
+      - ./mosquitto.acl:/mosquitto/config/mosquitto.acl:ro
       - mosquitto:/mosquitto/data
     healthcheck:
       test: mosquitto_sub -u twin -P "$$MQTT_PASSWORD" -t health -E
@@ -61,6 +65,7 @@ services:
       TWIN_INFLUXDB__TOKEN: twin:${INFLUXDB_PASSWORD:?set it in deploy/.env}
       TWIN_DASHBOARD__PASSWORD: ${DASHBOARD_PASSWORD:?set it in deploy/.env}
       TWIN_NOTIFICATIONS__URLS: ${NOTIFICATION_URLS:-}
+      TWIN_NOTIFICATIONS__HEARTBEAT: ${HEARTBEAT_URL:-}
       TWIN_METRICS_HOST: 0.0.0.0
       TWIN_METRICS_PORT: 9464
     ports: ["127.0.0.1:8501:8501", "127.0.0.1:9464:9464"]

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+import yaml
 
 from twin_ingest.settings import InfluxDB, Mqtt
 
@@ -78,6 +79,27 @@ def _running(server):
         server.stop(kill=True)
 
 
+def compose_mosquitto(folder, **variables):
+    """The broker of deploy/compose.yaml as a plain process: its command and mounted files, under `folder`."""
+    service = yaml.safe_load((ROOT / "deploy/compose.yaml").read_text())["services"]["mosquitto"]
+    folder, port, user = Path(folder) / "mosquitto", free_port(), getpass.getuser()
+
+    def moved(text):
+        text = text.replace("listener 1883", f"user {user}\nlistener {port} 127.0.0.1")
+        return text.replace("/mosquitto/", f"{folder}/").replace("mosquitto:mosquitto", user).replace("$$", "$")
+
+    for source, target, *_ in (volume.split(":") for volume in service["volumes"]):
+        if source.startswith("./"):
+            Path(moved(target)).parent.mkdir(parents=True, exist_ok=True)
+            Path(moved(target)).write_text(moved((ROOT / "deploy" / source).read_text()))
+        else:
+            Path(moved(target)).mkdir(parents=True)
+    programs = [str(Path(require(name)).parent) for name in ("mosquitto", "mosquitto_passwd")]
+    environment = [f"{name}={variables.get(name, '')}" for name in service["environment"]]
+    path = f"PATH={os.pathsep.join([*programs, os.environ['PATH']])}"
+    return _running(Server(["env", path, *environment, *map(moved, service["command"])], port, folder / "log"))
+
+
 def mosquitto(folder, *, password=None, extra=""):
     """With deploy/mosquitto.conf. Given a password it admits the user "twin" alone, and otherwise anybody."""
     program, folder, port = require("mosquitto"), Path(folder) / "mosquitto", free_port()
@@ -86,10 +108,11 @@ def mosquitto(folder, *, password=None, extra=""):
     config = config.replace("listener 1883", f"listener {port} 127.0.0.1")
     (folder / "passwords").touch(0o600)
     if password:
+        shutil.copy(ROOT / "deploy/mosquitto.acl", folder)
         command = [require("mosquitto_passwd"), "-b", folder / "passwords", "twin", password]
         subprocess.run(command, check=True, env=_environment())
     else:
-        config = config.replace("allow_anonymous false", "allow_anonymous true")
+        config = config.replace("allow_anonymous false", "allow_anonymous true").replace("acl_file", "# acl_file")
     (folder / "mosquitto.conf").write_text(f"user {getpass.getuser()}\n{config}\n{extra}\n")
     server = Server([program, "-c", folder / "mosquitto.conf"], port, folder / "log")
     server.settings = Mqtt(port=port, username="twin" if password else None)
