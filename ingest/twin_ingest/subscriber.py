@@ -5,11 +5,13 @@ the message, and a journal that cannot keep up leaves the backlog with the broke
 """
 
 import hashlib
+import logging
 import math
 import socket
 import sqlite3
 import threading
 import time
+from datetime import timedelta
 
 from paho.mqtt.client import Client, ConnectFlags, MQTTMessage
 from paho.mqtt.packettypes import PacketTypes
@@ -17,9 +19,11 @@ from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
 from twin_ingest.connection import KEEPALIVE, make_client, refusal, speaks_5, unreachable
+from twin_ingest.lateness import Lateness
 from twin_ingest.problems import Problems
 from twin_ingest.quarantine import Message
 from twin_ingest.router import Router
+from twin_ingest.settings import DAY
 
 SESSION_EXPIRY = 30 * 86_400  # seconds for which the broker keeps our messages while we are away
 RECEIVE_MAXIMUM = 5_000
@@ -29,6 +33,8 @@ SMALLEST_WINDOW = 10  # messages that any broker sends before it waits
 MOST_MESSAGES, MOST_BYTES = 500, 8_000_000  # in a batch
 LONGEST_DRAIN = 3.0  # seconds
 RETRY = 0.5  # seconds
+
+log = logging.getLogger(__name__)
 
 
 def _client_id(router: Router) -> str:
@@ -44,11 +50,12 @@ class Subscriber:
         self._client = make_client(self.settings, self.client_id, durable=True)
         self._client.on_connect, self._client.on_subscribe = self._on_connect, self._on_subscribe
         self._client.on_message = self._on_message
+        self._client.on_unsubscribe = lambda *_: self._lateness.answered()
         self._batch: list[Message] = []
         self._receipts: list[tuple[int, int]] = []
         self._bytes = 0
         self._refused = False
-        self._behind = False  # the broker is handing over what gathered while we were away
+        self._lateness = Lateness(session_present=False)
 
     def run(self) -> None:
         """Until `stop` is set; then store what has been delivered, and leave the rest with the broker."""
@@ -79,10 +86,10 @@ class Subscriber:
                 deadline = min(deadline, time.monotonic() + LONGEST_DRAIN)
             connected = self._gather()
             drained = deadline < math.inf and (not self._batch or time.monotonic() > deadline)
-            if self._batch and self._commit() and connected:
+            if (not self._batch or self._commit()) and connected:
                 for mid, qos in self._receipts:
                     self._client.ack(mid, qos)
-            self._behind &= self._full
+                self._lateness.acknowledged(self._client, sum(qos for _, qos in self._receipts))
             self._batch, self._receipts, self._bytes = [], [], 0
             if drained or not connected:
                 break
@@ -120,15 +127,31 @@ class Subscriber:
                 self.problems.clear("journal")
                 return True
 
-    def _on_connect(self, client: Client, _data: None, flags: ConnectFlags, reason: ReasonCode, _: object) -> None:
+    def _on_connect(
+        self, client: Client, _data: None, flags: ConnectFlags, reason: ReasonCode, granted: Properties | None
+    ) -> None:
         if reason.is_failure:
             self._refused = True
             self.problems.report("broker", refusal(self.settings, reason))
             return
-        self._behind = flags.session_present
+        self._lateness = Lateness(session_present=flags.session_present)
+        self._check_session(getattr(granted, "SessionExpiryInterval", SESSION_EXPIRY))
         if isinstance(connection := client.socket(), socket.socket):
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # acknowledgements are tiny
         client.subscribe([(topic, 1) for topic in self.router.subscriptions])
+
+    def _check_session(self, expiry: int) -> None:
+        """Hosted brokers often grant some days and no more, which should not fail `twin status --check` for good."""
+        sentence = (
+            f"The broker at {self.settings.address} keeps our messages for only {timedelta(seconds=expiry)}, so a"
+            " longer stop of ingest loses samples; raise its limit on the session expiry to 30 days"
+        )
+        if expiry < DAY:
+            self.problems.report("broker's session", sentence)
+            return
+        self.problems.clear("broker's session")
+        if expiry < SESSION_EXPIRY:
+            log.warning("%s", sentence)
 
     def _on_subscribe(self, _client: Client, _data: None, _mid: int, reasons: list[ReasonCode], _: object) -> None:
         denied = [topic for topic, reason in zip(self.router.subscriptions, reasons, strict=False) if reason.value != 1]
@@ -138,7 +161,7 @@ class Subscriber:
             self.problems.clear("broker")
 
     def _on_message(self, _client: Client, _data: None, message: MQTTMessage) -> None:
-        delayed = self._behind or message.dup or message.retain
+        delayed = self._lateness.is_late(message)
         self._batch.append(Message(message.topic, bytes(message.payload), time.time_ns(), delayed=delayed))
         self._receipts.append((message.mid, message.qos))
         self._bytes += len(message.payload)

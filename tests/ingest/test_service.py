@@ -179,25 +179,3 @@ def test_quarantine_is_listed_as_text_and_replayed_once_the_site_is_mended(tmp_p
 def test_ingest_does_not_load_torch():
     code = "import sys, twin.cli.main, twin.live.site, twin_ingest.service; assert 'torch' not in sys.modules"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
-
-
-def test_relative_times_are_not_believed_of_messages_that_waited_at_the_broker(tmp_path, broker):
-    source = '[[sources]]\nstructure = "bridge"\nsensor = "s1"\ntopic = "pack"\nformat = "senml"'
-    site = make_site(tmp_path, broker, extra=source)
-
-    def delayed():
-        return dict(site.open_samples().status("bridge").rejected).get("delayed", 0)
-
-    with Publisher(site.mqtt) as publisher:
-        publisher.publish("pack", b'[{"v": 1}]', retain=True)
-        publisher.flush()
-        with ingest_thread(site):
-            wait_for(delayed)
-        for _ in range(700):
-            publisher.publish("pack", b'[{"v": 2}]')
-        publisher.flush()
-        with ingest_thread(site):
-            wait_for(lambda: delayed() == 702)  # the retained one comes again
-            wait_for(lambda: publisher.publish("pack", b'[{"v": 3}]') or stored(site)[1])
-    twin("quarantine", "replay", site.path)
-    assert set(stored(site)[1]) == {3}

@@ -1,0 +1,44 @@
+"""Whether a message may have waited at the broker, which MQTT does not say.
+
+A broker that holds a backlog sends a further message for each acknowledgement. So acknowledgements are followed by a
+request that changes nothing: if fewer messages than were acknowledged come before its answer, the backlog is over.
+"""
+
+import time
+
+from paho.mqtt.client import Client, MQTTMessage
+
+STALL = 2.0  # seconds without reading, after which messages count as having waited
+NEVER_SUBSCRIBED = "probe/#"
+
+
+class Lateness:
+    """Of one connection."""
+
+    def __init__(self, *, session_present: bool) -> None:
+        self._behind = session_present
+        self._owed: int | None = None  # messages that a backlog would still send before the answer
+        self._read = time.monotonic()
+
+    def is_late(self, message: MQTTMessage) -> bool:
+        """To be asked of every message, as it arrives."""
+        self._notice_stall()
+        if self._owed:
+            self._owed -= 1
+        return self._behind or message.dup or message.retain
+
+    def acknowledged(self, client: Client, count: int) -> None:
+        self._notice_stall()
+        if self._behind and self._owed is None:
+            self._owed = max(count, 1)
+            client.unsubscribe(NEVER_SUBSCRIBED)
+
+    def answered(self) -> None:
+        self._notice_stall()
+        self._behind, self._owed = not self._owed, None
+
+    def _notice_stall(self) -> None:
+        before, self._read = self._read, time.monotonic()
+        if self._read - before > STALL:
+            self._behind = True
+            self._owed = self._owed and 0  # an answer that is on its way tells of the time before
