@@ -1,6 +1,9 @@
 import os
 import signal
-from contextlib import closing, contextmanager
+import threading
+import time
+from contextlib import closing, contextmanager, suppress
+from functools import partial
 
 import pytest
 from distributed import LocalCluster
@@ -9,6 +12,7 @@ from tests.support.servers import free_port, wait_for
 from tests.support.sites import PAST, RATE, make_site, store
 from tests.support.watched import Watched, identified
 from twin.health.block import warm_up
+from twin.live.cluster import DaskWorkers
 from twin.live.site import load_site
 from twin.live.workers import start_workers
 from twin_ingest.errors import NoAnswerError
@@ -69,3 +73,30 @@ def test_windows_wait_for_the_cluster_and_a_hung_worker_is_restarted(tmp_path, s
         scheduler.close()
     assert scheduler.counts("a") == [FULL, FULL]
     assert scheduler.results.latest("hangs").identification.status == "refused"
+
+
+def test_a_frozen_scheduler_holds_up_no_call(monkeypatch):
+    monkeypatch.setattr("twin.live.cluster.CONNECTION_TIMEOUT", 1)
+    thaw = threading.Event()
+
+    def answers(workers):
+        with suppress(NoAnswerError):
+            workers.tend()
+        return workers.ready()
+
+    with cluster_on(free_port(), 1) as cluster, closing(DaskWorkers(cluster.scheduler_address)) as workers:
+        wait_for(lambda: answers(workers))
+        job = workers.submit(partial(time.sleep, 0.1))
+        cluster.scheduler.loop.add_callback(thaw.wait, 60)
+        try:
+            with pytest.raises(NoAnswerError, match="does not answer"):
+                workers.tend()
+            assert not job.abandon()
+            workers.close()
+            threads = set(threading.enumerate())
+            assert not answers(workers)
+            assert not any("loop" in thread.name for thread in set(threading.enumerate()) - threads)
+        finally:
+            thaw.set()
+        wait_for(lambda: answers(workers))
+        assert workers.submit(partial(abs, -2)).result() == 2

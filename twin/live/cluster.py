@@ -3,7 +3,9 @@
 import logging
 from collections.abc import Callable
 from concurrent.futures import CancelledError
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from twin.live.workers import Outcome_co, Running
@@ -18,6 +20,17 @@ except ModuleNotFoundError:
 CONNECTION_TIMEOUT = 5  # seconds
 
 log = logging.getLogger(__name__)
+
+
+class _Client(distributed.Client):
+    def start(self, **options: Any) -> None:
+        """Dask's timeout covers the connection, but not the greeting, which a frozen scheduler never returns."""
+        try:
+            super().start(callback_timeout=2 * CONNECTION_TIMEOUT, **options)  # type: ignore[no-untyped-call]
+        except OSError:
+            self.close()  # type: ignore[no-untyped-call]
+            self._loop_runner.stop()  # else each attempt leaves a thread and three open files
+            raise
 
 
 class DaskWorkers:
@@ -35,8 +48,8 @@ class DaskWorkers:
         try:
             if self._client is None or self._client.status != "running":
                 self.close()
-                self._client = distributed.Client(self._address, timeout=CONNECTION_TIMEOUT, set_as_default=False)  # type: ignore[no-untyped-call]
-            threads = sum(self._client.nthreads().values())
+                self._client = _Client(self._address, timeout=CONNECTION_TIMEOUT, set_as_default=False)  # type: ignore[no-untyped-call]
+            threads = sum(_in_time(self._client, self._client.nthreads).values())
         except OSError:
             raise NoAnswerError(f"the Dask cluster at {self._address} does not answer; windows wait for it") from None
         if not threads:
@@ -50,9 +63,15 @@ class DaskWorkers:
         return _Task(self._client, self._client.submit(job, pure=False))
 
     def close(self) -> None:
-        if self._client is not None:
-            self._client.close(timeout=CONNECTION_TIMEOUT)
-            self._client = None
+        client, self._client = self._client, None
+        if client is not None:
+            with suppress(TimeoutError):  # a frozen scheduler takes no leave
+                client.close(timeout=CONNECTION_TIMEOUT)
+
+
+def _in_time(client: Any, request: Callable[[], Any], *, patience: int = 1) -> Any:
+    """Dask's own calls wait for a frozen scheduler for ever. On the client's loop they are awaited, with a timeout."""
+    return client.sync(request, callback_timeout=patience * CONNECTION_TIMEOUT)
 
 
 @dataclass(frozen=True)
@@ -74,10 +93,10 @@ class _Task:
     def abandon(self) -> bool:
         """Dask cannot interrupt a thread, so the worker that runs the job is restarted by its nanny."""
         try:
-            busy = list(self.client.call_stack(futures=[self.future]))
+            busy = list(_in_time(self.client, partial(self.client.call_stack, futures=[self.future])))
             self.future.cancel()
             if busy:
-                self.client.restart_workers(busy, raise_for_error=False)
+                _in_time(self.client, partial(self.client.restart_workers, busy, raise_for_error=False), patience=5)
         except (OSError, ValueError) as error:
             log.warning("A job that hangs on the Dask cluster could not be stopped: %s", error)
             return not isinstance(error, OSError)
