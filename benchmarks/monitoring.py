@@ -13,11 +13,12 @@ from twin.health.settings import AlarmSettings
 YEAR = 365 * DAY
 YEARS, STRUCTURES, LOSSES = 20, 5, 100
 SETTINGS = AlarmSettings()
-CASES = [  # name, first and last day of the baseline, noise of one result
-    ("one year", 0, 365, 0.002),
-    ("one year, noisy results", 0, 365, 0.006),
-    ("January to March", 0, 90, 0.002),
-    ("June alone", 151, 181, 0.002),
+CASES = [  # name, first and last day of the baseline, noise of one result, days of outage in every later ten
+    ("one year", 0, 365, 0.002, 0),
+    ("one year, noisy results", 0, 365, 0.006, 0),
+    ("one year, then no results for 3 days in 10", 0, 365, 0.002, 3),
+    ("January to March", 0, 90, 0.002, 0),
+    ("June alone", 151, 181, 0.002, 0),
 ]
 
 
@@ -35,10 +36,11 @@ def delay(reference: Reference, series: Series, onset: float) -> float:
 def main() -> None:
     print("| Baseline | False alarms a year | Median delay | 95th percentile | Within 3 days | CPU time for 20 years |")
     print("|---|---|---|---|---|---|")
-    for name, first, last, noise in CASES:
+    for name, first, last, noise, outage in CASES:
         false, delays, seconds = 0, [], []
         for seed in range(100, 100 + STRUCTURES):
             series = seasons(seed, YEARS + 1, noise=noise)
+            series = series[(series.time < START + YEAR) | (series.time / DAY % 10 >= outage)]
             began = process_time()
             baseline = series[(series.time >= START + first * DAY) & (series.time < START + last * DAY)]
             reference = learn(baseline, threshold=SETTINGS.stiffness_change, persistence=SETTINGS.persistence)

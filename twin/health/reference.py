@@ -27,6 +27,7 @@ LONGEST_SMOOTHING = 8 * DAY
 MEDIAN_SCATTER = 1.2533  # a median's standard error over a mean's
 WILD = 0.05  # a result this much too low, and beyond the scatter, is a wild one
 MOST_IN_A_ROW = 12
+SETTLING = 2  # thermal lags after an outage, until the member's temperature is known again
 
 
 class Reference(BaseModel):
@@ -146,7 +147,7 @@ def _each_result(reference: Reference, series: Series) -> tuple[Array, Array, Ar
     if not (thermal := reference.thermal):
         return relative - 1, relative - 1, relative - 1, np.zeros_like(relative)
     core = thermal.core(series)
-    blind = np.isnan(core) | _stuck(thermal, series)
+    blind = np.isnan(core) | _stuck(thermal, series) | _unsettled(thermal, series, max(reference.span, DAY))
     expected = thermal.expected(core)
     softer, stiffer = thermal.doubt(core)
     # With no thermometer, any weather of a temperate year is possible.
@@ -164,6 +165,14 @@ def _stuck(thermal: Thermal, series: Series) -> NDArray[np.bool_]:
     """Where a thermometer that saw weather during the baseline has stopped moving."""
     still = np.ptp(last_few(series.temperature), axis=1) == 0
     return lasting(series.time, still, 9 * HOUR) & (thermal.warmest - thermal.coldest > 5)
+
+
+def _unsettled(thermal: Thermal, series: Series, outage: float) -> NDArray[np.bool_]:
+    """Where the member still lags behind weather that went unrecorded for longer than `outage`."""
+    read = np.concatenate([series.time[:1], series.time[~np.isnan(series.temperature)]])
+    resumed = np.concatenate([[-np.inf], read[1:][np.diff(read) > outage]])
+    since = series.time - resumed[np.searchsorted(resumed, series.time, side="right") - 1]
+    return np.asarray(since < SETTLING * thermal.lag)
 
 
 def _with_frost_error(thermal: Thermal, time: Array, frost: Array, medians: Array, mild_scatter: float) -> Thermal:
