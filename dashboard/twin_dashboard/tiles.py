@@ -4,7 +4,7 @@ import math
 
 from twin.health.baselines import Baseline
 from twin.health.quantities import Quantity
-from twin.health.wording import DISPLAYED, RELATIVE, shown
+from twin.health.wording import DISPLAYED, RELATIVE, shown, stiffness_unit
 from twin.peaks import Peak
 from twin.result import Identification
 from twin.structure import Structure
@@ -19,7 +19,7 @@ def stiffness_tile(
     label = f"Identified {member.stiffness_name}"
     if found is None or found.stiffness is None:
         return Tile(label, "None", remarks=[f"The design value is {wording.stiffness(structure, member.stiffness)}"])
-    value, scale = found.stiffness.value, wording.stiffness_unit(structure)[0]
+    value, scale = found.stiffness.value, stiffness_unit(structure)[0]
     against = f"{shown(value / member.stiffness - 1, RELATIVE)} against design"
     if baseline:
         against += f", {shown(value / baseline.overall.stiffness - 1, RELATIVE)} against baseline"

@@ -3,7 +3,7 @@
 from time import time
 
 from twin.health.condition import Condition
-from twin.health.wording import DISPLAYED, shown_duration
+from twin.health.wording import shown_duration, stiffness_unit
 from twin.live.window import utc
 from twin.structure import Structure
 from twin_dashboard.markup import Badge, Tone
@@ -43,13 +43,6 @@ def digits(value: float, count: int = 4) -> str:
     """That many significant digits with their trailing zeros, so that a live number keeps its width."""
     decimals = max(count - 1 - int(f"{value:.{count - 1}e}".partition("e")[2] or 0), 0)
     return (f"{value:,.{decimals}f}" if decimals < 8 else f"{value:.{count - 1}e}").replace("-", "−")
-
-
-def stiffness_unit(structure: Structure) -> tuple[float, str]:
-    """The factor and symbol that suit this member, from a ruler to a bridge."""
-    member = structure.member
-    scale, prefix = next((pair for pair in ((1e-6, "M"), (1e-3, "k")) if member.stiffness * pair[0] >= 1), (1.0, ""))
-    return scale, prefix + DISPLAYED[member.stiffness_unit][1][1:]
 
 
 def stiffness(structure: Structure, value: float) -> str:

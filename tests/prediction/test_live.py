@@ -96,7 +96,7 @@ def test_accepted_identifications_update_the_model(site):
     assert current_model(structure, state).stiffness == 1.8e7
     for end in range(4, 8):
         identified(site, "a", end, end + 1, 1.7e7, "degraded")
-    assert "1.7e+07" in current_model(structure, state).describe_stiffness()
+    assert "17 MN·m²" in current_model(structure, state).describe_stiffness()
     assert "degraded" in current_model(structure, state).describe_stiffness()
 
 
@@ -120,7 +120,7 @@ def test_a_closure_learned_live_serves_predict_until_the_stiffness_moves(site, t
     )
     arguments = ["predict", str(path), str(tmp_path / "push.toml"), "--site", str(site.path)]
     said = " ".join(CliRunner().invoke(commands, arguments, catch_exceptions=False).stdout.split())
-    assert "EI is 4e+06" in said
+    assert "EI is 4 MN·m²" in said
     assert "window that ended at 2023-11-14T22:20:00Z" in said
     assert "network's share" in said
     identified(site, "a", 6, 12, 3.6e6)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from twin.forces.rest import Rest
+from twin.health.wording import shown_stiffness
 from twin.member import unknown_parameters
 from twin.result import Identification
 from twin.structure import Structure
@@ -13,9 +14,9 @@ DISAGREES = 0.2  # a sensor's misfit, as a share of its signal
 def on_stiffness(structure: Structure, identified: Identification | None) -> tuple[str, ...]:
     member = structure.member
     if identified is not None and (found := identified.stiffness):
-        said = f"Uses the identified {found.name} of {found.value:.4g} {found.unit} ({identified.status})."
+        said = f"Uses the identified {found.name} of {shown_stiffness(structure, found.value)} ({identified.status})."
         return (said, *identified.reasons)
-    said = f"Uses the stated {member.stiffness_name} of {member.stiffness:.4g} {member.stiffness_unit}, as if exact."
+    said = f"Uses the stated {member.stiffness_name} of {shown_stiffness(structure, member.stiffness)}, as if exact."
     unknown = ", ".join(unknown_parameters(structure))
     return (said, f"What the file gives as unknown is taken as zero: {unknown}.") if unknown else (said,)
 

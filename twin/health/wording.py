@@ -1,6 +1,9 @@
 """Numbers and times as messages and reports show them."""
 
+from collections.abc import Sequence
+
 from twin.live.window import utc
+from twin.structure import Structure
 
 RELATIVE = "1"
 DISPLAYED = {  # the factor and symbol with which people read an SI unit
@@ -20,8 +23,23 @@ def shown(value: float, unit: str) -> str:
     scale, symbol = DISPLAYED[unit]
     if unit == RELATIVE:
         return f"{value:+.2%}".replace("-", "−")
-    number = value * scale
-    return (f"{number:,.0f}" if abs(number) >= 1000 else f"{number:.4g}").replace("-", "−") + f" {symbol}"
+    return f"{_figure(value * scale)} {symbol}"
+
+
+def stiffness_unit(structure: Structure) -> tuple[float, str]:
+    """The factor and symbol that suit this member, from a ruler to a bridge."""
+    member = structure.member
+    scale, prefix = next((pair for pair in ((1e-6, "M"), (1e-3, "k")) if member.stiffness * pair[0] >= 1), (1.0, ""))
+    return scale, prefix + DISPLAYED[member.stiffness_unit][1][1:]
+
+
+def shown_stiffness(structure: Structure, value: float) -> str:
+    scale, symbol = stiffness_unit(structure)
+    return f"{_figure(value * scale)} {symbol}"
+
+
+def _figure(number: float) -> str:
+    return (f"{number:,.0f}" if abs(number) >= 1000 else f"{number:.4g}").replace("-", "−")
 
 
 def shown_time(seconds: float) -> str:
@@ -31,6 +49,10 @@ def shown_time(seconds: float) -> str:
 def shown_duration(seconds: float) -> str:
     size, unit = (86400, "days") if seconds >= 2 * 86400 else (3600, "hours") if seconds >= 7200 else (60, "min")
     return f"{round(seconds / size, 1):,g} {unit}"
+
+
+def listed(phrases: Sequence[str], most: int = 3) -> str:
+    return "; ".join(phrases[:most]) + (f"; and {len(phrases) - most} more" if len(phrases) > most else "")
 
 
 def shown_place(point: tuple[float, ...]) -> str:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from twin.health.wording import shown_stiffness
 from twin.member import build_member, unknown_parameters
 from twin.prediction.learned import Learned
 from twin.result import Identification
@@ -90,7 +91,7 @@ class Model:
         member, found = self.structure.member, self.identification
         origin = self.origin or ("as identified" if found else "from the structure file")
         doubt = f" ± {2 * self.stiffness_doubt:.2%}" if found else ""
-        stated = f"{member.stiffness_name} is {self.stiffness:.5g} {member.stiffness_unit}{doubt}, {origin}."
+        stated = f"{member.stiffness_name} is {shown_stiffness(self.structure, self.stiffness)}{doubt}, {origin}."
         if found and found.status == "degraded":
             return " ".join([stated, "That identification is degraded:", *found.reasons])
         return stated

@@ -4,9 +4,9 @@ import numpy as np
 
 from twin.health.baselines import Baseline
 from twin.health.history import Fatigue, History
+from twin.health.wording import stiffness_unit
 from twin.structure import Structure
 from twin.views.thinning import extremes
-from twin_dashboard import wording
 from twin_dashboard.figures import traces as strokes
 from twin_dashboard.figures.traces import TIME_AXIS, Figure, Trace, axis, band, broken_line, dots, figure, level
 from twin_ingest.record import Array
@@ -16,7 +16,7 @@ ZONE_COLUMNS = 120
 
 
 def stiffness_figure(structure: Structure, history: History, baseline: Baseline | None) -> Figure:
-    (scale, symbol), kept = wording.stiffness_unit(structure), extremes(history.stiffness, MOST_POINTS)
+    (scale, symbol), kept = stiffness_unit(structure), extremes(history.stiffness, MOST_POINTS)
     time, value, doubt = history.time[kept], scale * history.stiffness[kept], 2 * scale * history.std[kept]
     traces: list[Trace] = []
     for run in np.split(np.arange(time.size), strokes.gaps_in(time)):
