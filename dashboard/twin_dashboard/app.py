@@ -13,17 +13,20 @@ with explained():
     pages = [st.Page(analyse.show, title="Analyse a file", url_path="analyse")]
     if site:
         structure_page = st.Page(structure.show, title="Structure", url_path="structure")
+        alarms_page = st.Page(alarms.show, title="Alarms", url_path="alarms")
         pages[:0] = [
             st.Page(lambda: fleet.show(structure_page), title="Fleet", default=True),
             structure_page,
             st.Page(stiffness.show, title="Stiffness", url_path="stiffness"),
             st.Page(predict.show, title="Predict", url_path="predict"),
             st.Page(sensors.show, title="Sensors", url_path="sensors"),
-            st.Page(alarms.show, title="Alarms", url_path="alarms"),
+            alarms_page,
         ]
     admitted = site is None or login.is_admitted(site.dashboard)
     page = st.navigation(pages, position="top" if admitted else "hidden")
     if admitted:
+        if site and "alarm" in st.query_params and page.url_path != alarms_page.url_path:  # a notification's link
+            st.switch_page(alarms_page, query_params=st.query_params.to_dict())
         page.run()
     elif site:
         login.ask(site.dashboard)

@@ -53,7 +53,7 @@ def test_a_weak_zone_is_one_incident_with_one_notification_whatever_comes_late(s
     assert zone.incident == overall.incident
     [message] = inbox.messages
     assert message["title"] == "Structural alarm: Mill Lane footbridge"
-    for part in ("against a limit of −0.50%", "2025-05-03", "no frost", "https://twin.example.org"):
+    for part in ("against a limit of −0.50%", "2025-05-03", "no frost", "6 of 6", "https://twin.example.org/?"):
         assert part in message["message"]
     assert span.health.condition("span").structural == "alarm"
     assert [history.change[-1] for history in span.health.zones("span")] == pytest.approx([0, -0.07, 0], abs=0.003)

@@ -58,7 +58,7 @@ def test_two_overloads_close_together_are_one_alarm_found_at_once(span, inbox):
     span.monitor.deliver()
     [alarm] = span.alarms
     assert (alarm.kind, alarm.limit, alarm.value) == ("moment", 1.5e6, pytest.approx(truth.max(), rel=0.06))
-    assert alarm.context == "6 of 6 sensors moved with it."
+    assert alarm.context == "6 of 6 sensors moved with it. No sensor is in alarm."
     assert 74 < alarm.end - MIDNIGHT < 78
     assert "against a limit of 1,500 kN·m" in inbox.messages[0]["message"]
     assert len(inbox.messages) == 1

@@ -135,11 +135,11 @@ def identified(zones=(EI,) * 3, **findings):
 
 
 class Inbox(ThreadingHTTPServer):
-    """Takes Apprise's JSON on a free loopback port, unless `status` says that it is out of order."""
+    """Takes Apprise's JSON, and heartbeats, on a free loopback port, unless `status` says that it is out of order."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.messages, self.status, self.tries = [], 200, 0
+        self.messages, self.calls, self.status, self.tries = [], [], 200, 0
         self.url = f"json://user:hunter2@127.0.0.1:{self.server_port}/secret-path"
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -154,6 +154,11 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.tries += 1
         if self.server.status == 200:
             self.server.messages.append(message)
+        self.send_response(self.server.status)
+        self.end_headers()
+
+    def do_GET(self):
+        self.server.calls.append(self.path)
         self.send_response(self.server.status)
         self.end_headers()
 

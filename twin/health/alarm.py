@@ -14,6 +14,7 @@ Family = Literal["change", "limit", "instrument"]
 
 CHANGES: tuple[Kind, ...] = ("stiffness", "zone")
 LIMITS: tuple[Kind, ...] = ("deflection", "acceleration", "moment", "shear")
+REBASED = "It was ended by a new baseline."
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,10 @@ from dataclasses import astuple, fields, replace
 from time import time
 
 from twin.health.alarm import Alarm, Family
+from twin.health.links import alarm_link
 from twin.health.outbox import Outbox
 from twin.health.series import DAY, HOUR
-from twin.health.wording import shown_time
+from twin.health.wording import listed, shown_time
 from twin.live.site import Site
 from twin.live.state import Schema, State
 from twin.live.window import utc
@@ -18,6 +19,9 @@ from twin_ingest.errors import InputError
 LONGEST_NAME, LONGEST_NOTE = 100, 2000
 # How long after an unacknowledged alarm another of its family is taken for the same incident.
 INCIDENT: dict[Family, float] = {"change": 3 * DAY, "limit": 60.0, "instrument": HOUR}
+REPEAT = HOUR  # the same, for a limit that is passed again
+WORSE = 1.25  # a repeat is sent if it is so many times the worst before it
+MOST_LINES = 5
 
 SCHEMA = Schema(
     "alarms",
@@ -97,19 +101,35 @@ class Alarms:
             saved = [self._update(alarm) if alarm.id else self._insert(alarm) for alarm in alarms]
             # A change that had ended before it was found is history, and wakes nobody.
             news = [alarm.incident for alarm, tell in saved if tell and (alarm.family == "limit" or alarm.end is None)]
+            saved.sort(key=lambda pair: not pair[1])  # a message leads with its news, and links to it
             for incident in dict.fromkeys(news):
                 self._notify([alarm for alarm, _ in saved if alarm.incident == incident])
 
     def _insert(self, alarm: Alarm) -> tuple[Alarm, bool]:
         """The stored alarm, and whether it is news."""
         recent = "structure = ? AND start BETWEEN ? AND ? AND acknowledged_at IS NULL"
-        others = self._select(recent, alarm.structure, alarm.start - INCIDENT[alarm.family], alarm.start + 60)
-        kin = [other for other in others if other.family == alarm.family]
+        since = alarm.start - max(INCIDENT[alarm.family], REPEAT)
+        kin = [one for one in self._select(recent, alarm.structure, since, alarm.start + 60) if _are_kin(one, alarm)]
         told = [other for other in kin if other.notified]
         [(new_id,)] = self._state.query("SELECT coalesce(max(id), 0) + 1 FROM alarms")
         alarm = replace(alarm, id=new_id, incident=kin[0].incident if kin else new_id, notified=bool(told))
+        if alarm.structural:
+            alarm = replace(alarm, context=f"{alarm.context} {self._instruments(alarm)}".strip())
         self._state.query(f"INSERT INTO alarms ({_COLUMNS}) VALUES ({', '.join('?' * len(_NAMES))})", astuple(alarm))
-        return alarm, not told or (alarm.grave and not any(other.grave for other in told))
+        graver = alarm.grave and not any(other.grave for other in told)
+        return alarm, not told or graver or self._is_worst_repeat(alarm)
+
+    def _is_worst_repeat(self, alarm: Alarm) -> bool:
+        same = "(structure, incident, kind) = (?, ?, ?) AND id != ?"
+        earlier = self._select(same, alarm.structure, alarm.incident, alarm.kind, alarm.id)
+        worst = max((abs(one.value or 0) for one in earlier), default=math.inf)
+        return alarm.family == "limit" and abs(alarm.value or 0) > WORSE * worst
+
+    def _instruments(self, alarm: Alarm) -> str:
+        """Whether a sensor could explain a structural alarm."""
+        then = self.history(alarm.structure, start=alarm.samples_from or alarm.start, end=alarm.start + 60)
+        troubles = [one.title for one in then[::-1] if not one.structural]
+        return f"Instrument alarms at the time: {listed(troubles)}." if troubles else "No sensor is in alarm."
 
     def _update(self, alarm: Alarm) -> tuple[Alarm, bool]:
         """Leaves the acknowledgement alone, which may have come since the alarm was read."""
@@ -140,8 +160,17 @@ class Alarms:
         name = self._site.structure(first.structure).title
         lines = [f"{alarm.summary}, at {shown_time(alarm.start)} (alarm no. {alarm.id})." for alarm in alarms]
         title = f"{'Structural' if first.structural else 'Instrument'} alarm: {name}"
-        self._outbox.add(title, "\n".join(filter(None, [*lines, first.context])), structural=first.structural)
+        if len(lines) > MOST_LINES:
+            lines[MOST_LINES - 1 :] = [f"And {len(lines) - MOST_LINES + 1} more alarms."]
+        lines += [first.context, "This is worse than at the last message." * first.notified]
+        body = "\n".join(filter(None, [*lines, alarm_link(self._site, first)]))
+        self._outbox.add(title, body, structural=first.structural)
 
     def _select(self, condition: str, *parameters: object, most: int = -1) -> list[Alarm]:
         sql = f"SELECT {_COLUMNS} FROM alarms WHERE {condition} ORDER BY +start DESC, id DESC LIMIT {most}"
         return [Alarm(*row) for row in self._state.query(sql, parameters)]
+
+
+def _are_kin(earlier: Alarm, alarm: Alarm) -> bool:
+    near = earlier.start >= alarm.start - INCIDENT[alarm.family]
+    return earlier.kind == alarm.kind or (earlier.family == alarm.family and near)

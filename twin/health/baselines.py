@@ -59,7 +59,7 @@ class Baseline(BaseModel):
         return {name: self.tare[name] for name in same if name in self.tare}
 
 
-def signature(table: BaseModel, *, without: frozenset[str] = frozenset({"stated_column"})) -> str:
+def signature(table: BaseModel, *, without: frozenset[str] = frozenset({"stated_column", "rate"})) -> str:
     stated = table.model_dump(exclude=set(without), exclude_defaults=True, warnings=False)
     return hashlib.sha256(repr(sorted(stated.items())).encode()).hexdigest()[:16]
 

@@ -103,7 +103,7 @@ class Gauge:
         if not (hot := np.abs(value) > _near(quantity, piece)).any():
             return []
         peak, moved = time[np.abs(value).argmax()], witnesses.departures(self._structure, record, self._tare)
-        agreement = witnesses.agreement(moved, peak - self.period, peak + self.period)
+        agreement = witnesses.agreement(moved, quantity.kind, peak - self.period, peak + self.period)
         return [Approach(quantity, time[hot], value[hot], self.points[worst[hot]], agreement)]
 
 

@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from twin.health.alarm import CHANGES, Alarm, Kind
+from twin.health.alarm import CHANGES, REBASED, Alarm, Kind
 from twin.health.alarms import Alarms
 from twin.health.baselines import Baseline, Baselines, judged_series
 from twin.health.changes import Change, find_changes
 from twin.health.readouts import Readouts
 from twin.health.reference import SIGMAS, Comparison, Reference, compare
 from twin.health.series import Series
+from twin.health.thermal import KNEES
 from twin.health.troubles import trouble_alarms
 from twin.health.wording import RELATIVE, shown
 from twin.live import results
@@ -46,8 +47,8 @@ class Judge:
         """A new baseline ends the alarms that stood against the last one."""
         standing = [alarm for alarm in self._alarms.standing(structure.id) if alarm.kind in CHANGES]
         if latest := self._results.latest(structure.id):
-            ended = "It was ended by a new baseline."
-            self._alarms.save(replace(one, end=latest.window.end, context=f"{one.context} {ended}") for one in standing)
+            end = latest.window.end
+            self._alarms.save(replace(one, end=end, context=f"{one.context} {REBASED}") for one in standing)
         self._readouts.clear(structure.id)
 
     def _stiffness(self, structure: Structure, baseline: Baseline, since: float) -> None:
@@ -101,7 +102,7 @@ class Judge:
             else:
                 alarm = Alarm(
                     *(structure.id, kind, subject, change.start, _title(structure, zone, change)),
-                    context=self._context(structure, reference, series[series.time <= change.start]),
+                    context=self._context(structure, reference, series[series.time <= change.start], change),
                     limit=change.limit,
                     unit=RELATIVE,
                     samples_from=float(stored.start[np.searchsorted(stored.end, change.start)]),
@@ -111,11 +112,16 @@ class Judge:
             alarms.append(replace(alarm, end=change.end, value=change.change, grave=grave))
         return alarms
 
-    def _context(self, structure: Structure, reference: Reference, series: Series) -> str:
-        """Whether the weather or a sensor could explain a change."""
-        troubles = [alarm.title for alarm in self._alarms.standing(structure.id) if not alarm.structural]
-        instruments = f"Instrument alarms stand too: {'; '.join(troubles)}." if troubles else "No sensor is in alarm."
-        return f"{_weather(reference, series)} {instruments} Added mass reads as lost stiffness."
+    def _context(self, structure: Structure, reference: Reference, series: Series, change: Change) -> str:
+        """Whether the weather, a mass or a sensor could explain a change."""
+        result = self._results.latest(structure.id, until=change.start, answered=True)
+        assert result is not None
+        found, loss = result.identification, change.limit < 0
+        moving = {sensor.id for sensor in structure.sensors if sensor.senses_motion}
+        sound = moving - {finding.id for finding in found.sensors}
+        mass = "Added mass reads as lost stiffness." if loss else "Removed mass, or a seized bearing, reads as a gain."
+        sensors = f"{len(sound)} of {len(moving)} sensors were sound in its last window."
+        return " ".join([_weather(reference, series, loss=loss), mass, sensors, *found.reasons])
 
 
 def _title(structure: Structure, zone: int | None, change: Change) -> str:
@@ -126,12 +132,15 @@ def _title(structure: Structure, zone: int | None, change: Change) -> str:
     return f"{moved} in zone {zone + 1} ({zone * length:.3g} to {(zone + 1) * length:.3g} m)"
 
 
-def _weather(reference: Reference, series: Series) -> str:
+def _weather(reference: Reference, series: Series, *, loss: bool) -> str:
     if not (thermal := reference.thermal):
         return "The baseline has no temperatures, so weather may explain it."
     if math.isnan(core := thermal.core(series)[-1]):
         return "The latest window has no temperature."
     place = "within" if thermal.coldest <= core <= thermal.warmest else "outside"
-    frost = "frost is possible" if core < thermal.knee + 1 else "there is no frost"
+    if core >= (thermal.knee + 1 if thermal.frost_slope else KNEES[-1]):
+        frost = "There is no frost"
+    else:
+        frost = "Frost only stiffens, but it makes the correction less sure" if loss else "Frost could explain it"
     seen = f"{thermal.coldest:.1f} to {thermal.warmest:.1f} °C"
-    return f"The member is at {core:.1f} °C, {place} the baseline's {seen}, and {frost}."
+    return f"The member is at {core:.1f} °C, {place} the baseline's {seen}. {frost}.".replace("-", "−")

@@ -15,6 +15,7 @@ from twin.health.counting import Counting
 from twin.health.exceedances import Exceedances
 from twin.health.gauges import Gauges
 from twin.health.judge import Judge
+from twin.health.links import dashboard_link
 from twin.health.outbox import Courier, Outbox
 from twin.health.silence import ingest_alarms, silence_alarms, silent_sensors
 from twin.health.watch import Watch
@@ -39,7 +40,7 @@ class Monitor:
         self._exceedances = Exceedances(self._state, self._alarms, site.alarms.quiet)
         self._watch = Watch(self._samples, self._gauges, self._exceedances)
         self._counting = Counting(site, self._state, self._gauges, self._exceedances)
-        self._courier = Courier(Outbox(self._state), site.notifications)
+        self._courier = Courier(Outbox(self._state), site.notifications, dashboard_link(site))
         self._started, self._called = monotonic(), -math.inf
         self._next_watch = -math.inf
         self._logged: dict[tuple[str, str], float] = {}

@@ -69,7 +69,7 @@ class Outbox:
 class Destination:
     """One Apprise URL. It may hold a secret, so only its number and service are ever shown."""
 
-    def __init__(self, number: int, url: str, link: str | None) -> None:
+    def __init__(self, number: int, url: str) -> None:
         import apprise
 
         for library in ("apprise", "urllib3.connectionpool"):  # they log URLs, and replies that may echo them
@@ -82,26 +82,24 @@ class Destination:
             )
         self.name = f"destination no. {number} ({self._service[0].service_name})"
         self.key = hashlib.sha256(url.encode()).hexdigest()[:8]
-        self._link = link
 
     def send(self, title: str, body: str, *, structural: bool) -> bool:
         import apprise
 
         kind = apprise.NotifyType.FAILURE if structural else apprise.NotifyType.WARNING
-        body = f"{body}\n{self._link}" if self._link else body
         return bool(self._service.notify(body, " ".join(title.split()), kind, apprise.NotifyFormat.TEXT))
 
 
 def destinations(settings: NotificationSettings) -> list[Destination]:
     urls = dict.fromkeys(settings.urls.get_secret_value().split() if settings.urls else [])
-    return [Destination(number, url, settings.link) for number, url in enumerate(urls, 1)]
+    return [Destination(number, url) for number, url in enumerate(urls, 1)]
 
 
 class Courier:
     """Tries each destination on its own, with growing pauses, so one that is down neither delays nor repeats others."""
 
-    def __init__(self, outbox: Outbox, settings: NotificationSettings) -> None:
-        self._outbox = outbox
+    def __init__(self, outbox: Outbox, settings: NotificationSettings, link: str) -> None:
+        self._outbox, self._link = outbox, link
         self._destinations = destinations(settings)
         self._pauses: dict[str, tuple[float, float]] = {}  # by destination: how long, and until when
 
@@ -123,16 +121,17 @@ class Courier:
         for structural in (True, False):
             messages = [message for message in waiting if message.structural == structural]
             for batch in [messages] if len(messages) > MOST_SEPARATE else [[message] for message in messages]:
-                if not destination.send(*_text(batch), structural=structural):
+                if not destination.send(*_text(batch, self._link), structural=structural):
                     return False
                 self._outbox.taken(batch, destination.key)
         return True
 
 
-def _text(messages: list[Message]) -> tuple[str, str]:
+def _text(messages: list[Message], link: str) -> tuple[str, str]:
     if len(messages) == 1:
         return messages[0].title, messages[0].body
     lines = [f"{message.title}. {message.body.splitlines()[0]}" for message in messages[:MOST_LISTED]]
     if len(messages) > MOST_LISTED:
         lines.append(f"And {len(messages) - MOST_LISTED} more; `twin alarms` lists them all.")
-    return f"{len(messages)} {'structural' if messages[0].structural else 'instrument'} alarms", "\n".join(lines)
+    title = f"{len(messages)} {'structural' if messages[0].structural else 'instrument'} alarms"
+    return title, "\n".join([*lines, link])

@@ -1,8 +1,9 @@
 """The site file's [alarms] and [notifications] tables."""
 
+import re
 from typing import Annotated
 
-from pydantic import Field, SecretStr
+from pydantic import Field, SecretStr, field_validator
 
 from twin.documents import Table
 from twin.units import Duration
@@ -24,3 +25,11 @@ class AlarmSettings(Table):
 class NotificationSettings(Table):
     urls: SecretStr | None = None  # Apprise URLs with spaces between, from TWIN_NOTIFICATIONS__URLS
     link: str | None = Field(None, pattern=r"^https?://\S+$")  # the dashboard's address, as its readers reach it
+    heartbeat: SecretStr | None = None  # a dead man's switch, from TWIN_NOTIFICATIONS__HEARTBEAT
+
+    @field_validator("heartbeat")
+    @classmethod
+    def _is_a_web_address(cls, address: SecretStr) -> SecretStr:
+        if not re.fullmatch(r"https?://[\w.:\[\]-]+([/?][!-~]*)?", address.get_secret_value(), re.ASCII):
+            raise ValueError("set TWIN_NOTIFICATIONS__HEARTBEAT to one http:// or https:// address, with no login")
+        return address

@@ -39,7 +39,11 @@ def silence_alarms(
     known = {alarm.subject: alarm for alarm in standing if alarm.kind == "silent"}
     new = [one.id for one in structure.sensors if one.id in silent.keys() - known and waited > _patience(one, silence)]
     ended = [replace(alarm, end=now) for sensor, alarm in known.items() if sensor not in silent]
-    return ended + [_silent(structure.id, sensor, silent[sensor], now) for sensor in new]
+    raised = [_silent(structure.id, sensor, silent[sensor], now) for sensor in new]
+    moving = {sensor.id for sensor in structure.sensors if sensor.senses_motion}
+    if moving <= silent.keys():
+        raised = [_blind(alarm) if alarm.subject in moving else alarm for alarm in raised]
+    return ended + raised
 
 
 def ingest_alarms(structure: str, problems: tuple[str, ...], standing: list[Alarm], now: float) -> list[Alarm]:
@@ -47,6 +51,11 @@ def ingest_alarms(structure: str, problems: tuple[str, ...], standing: list[Alar
     if problems and not known:
         return [Alarm(structure, "ingest", "", now, "Ingest has a problem", " ".join(problems))]
     return [] if problems else [replace(alarm, end=now) for alarm in known]
+
+
+def _blind(alarm: Alarm) -> Alarm:
+    context = f"Every sensor of motion is silent, so the structure is not watched. {alarm.context}"
+    return replace(alarm, context=context, grave=True)
 
 
 def _patience(sensor: Sensor, silence: float) -> float:

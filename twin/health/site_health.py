@@ -1,6 +1,7 @@
 """What the dashboard, the report and the commands ask about a site's health."""
 
 import math
+from collections.abc import Sequence
 from time import time
 
 from twin.health.alarm import Alarm
@@ -8,6 +9,7 @@ from twin.health.alarms import Alarms
 from twin.health.baselines import Baseline, Baselines
 from twin.health.condition import Condition
 from twin.health.history import Fatigue, History, fatigue, history
+from twin.health.links import dashboard_link
 from twin.health.outbox import Outbox, destinations
 from twin.health.overview import Overview
 from twin.health.tallies import Tallies, Tally
@@ -50,12 +52,14 @@ class Health:
         return baseline
 
     def history(self, structure_id: str, *, start: float = -math.inf, end: float = math.inf) -> History:
-        return self._histories(structure_id, [None], start, end)[0]
+        return self.histories(structure_id, [None], self.baseline(structure_id, before=end), start, end)[0]
 
     def zones(self, structure_id: str, *, start: float = -math.inf, end: float = math.inf) -> list[History]:
         """One history for each zone from x = 0; none where the member is one zone."""
         beam = self.site.structure(structure_id).beam
-        return self._histories(structure_id, list(range(beam.zones)), start, end) if beam and beam.zones > 1 else []
+        if not (beam and beam.zones > 1):
+            return []
+        return self.histories(structure_id, range(beam.zones), self.baseline(structure_id, before=end), start, end)
 
     def tally(self, structure_id: str, *, start: float = -math.inf, end: float = math.inf) -> Tally:
         """Envelopes, availability and comfort."""
@@ -79,12 +83,15 @@ class Health:
         """Send a message now, and say of each destination whether it took it."""
         if not (found := destinations(self.site.notifications)):
             raise InputError("no destination is set; put Apprise URLs in the variable TWIN_NOTIFICATIONS__URLS")
-        title, body = f"Test alarm: {self.site.name or self.site.path.name}", "This is a test. Alarms will arrive here."
+        title = f"Test alarm: {self.site.name or self.site.path.name}"
+        body = f"This is a test. Alarms will arrive here. Check that this link opens:\n{dashboard_link(self.site)}"
         return {destination.name: destination.send(title, body, structural=True) for destination in found}
 
-    def _histories(self, structure_id: str, zones: list[int | None], start: float, end: float) -> list[History]:
-        baseline, settings = self.baseline(structure_id, before=end), self.site.alarms
-        references = baseline.references if baseline else {}
+    def histories(
+        self, structure_id: str, zones: Sequence[int | None], baseline: Baseline | None, start: float, end: float
+    ) -> list[History]:
+        """Against a given baseline. The zone None is the whole member."""
+        references, settings = baseline.references if baseline else {}, self.site.alarms
         memory = max((reference.memory for reference in references.values()), default=0)
         stored = self.results.series(structure_id, after=start - memory, until=end)
         return [

@@ -7,11 +7,14 @@ from twin.live.results import StoredResult
 
 FAULTS = {
     "dead": "shows no signal",
+    "frozen": "is frozen",
+    "adrift": "has a wrong clock",
     "spikes": "has spikes",
     "clipped": "is clipped",
     "inverted": "has the wrong sign",
     "scale": "has the wrong scale",
     "clock": "has a wrong clock",
+    "rate": "has a wrong sample rate",
     "unrelated": "does not move with the structure",
 }
 

@@ -1,16 +1,19 @@
 """What the sensors themselves read, to set beside the estimated response."""
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping
 
 import numpy as np
 
+from twin.health.alarm import Alarm, Kind
 from twin.health.tallies import Envelope
 from twin.readings import sensor_readings
 from twin.structure import Sensor, Structure
 from twin_ingest.record import Channel, Record
 
 MOVED = 0.1  # a sensor agrees if it moves by this share of the largest of its kind
+TELLING = 4  # traces that an alarm opens on
 FEWEST_STRAY = 3  # samples; fewer are a spike
 
 
@@ -25,12 +28,37 @@ def departures(structure: Structure, record: Record, tare: Mapping[str, float]) 
     return found
 
 
-def agreement(moved: Mapping[Sensor, Channel], start: float, end: float) -> str:
-    kinds = defaultdict(list)
-    for sensor, channel in moved.items():
-        kinds[sensor.measures].append(channel.between(start, end).values.max(initial=0))
-    agreeing = sum(size > MOVED * max(sizes) for sizes in kinds.values() for size in sizes)
-    return f"{agreeing} of {len(moved)} sensors moved with it."
+def agreement(moved: Mapping[Sensor, Channel], kind: Kind, start: float, end: float) -> str:
+    shares = _shares({sensor: channel.between(start, end) for sensor, channel in moved.items()}, kind)
+    if len(shares) == 1:
+        return f"It rests on sensor {next(iter(shares)).id} alone, which no other can confirm."
+    agreeing = sum(share > MOVED for share in shares.values())
+    return f"{agreeing} of {len(shares)} sensors {'that can see it ' * (len(shares) < len(moved))}moved with it."
+
+
+def telling_sensors(structure: Structure, alarm: Alarm, record: Record) -> list[str]:
+    """The few whose traces show most of an alarm: a named one and its neighbours, a zone's, or those that moved."""
+    moved = departures(structure, record, {})
+    named = [sensor for sensor in structure.sensors if sensor.id == alarm.subject and not alarm.structural]
+    if named and named[0].position:
+        ranked = sorted(moved, key=lambda sensor: math.dist(sensor.position, named[0].position))
+    elif alarm.kind == "zone" and (beam := structure.beam):
+        middle = (int(alarm.subject) - 0.5) * beam.length / beam.zones
+        ranked = sorted(moved, key=lambda sensor: abs(sensor.position[0] - middle))
+    else:
+        shares = _shares(moved, alarm.kind)
+        ranked = sorted(moved, key=lambda sensor: -shares.get(sensor, 0))
+    return list(dict.fromkeys(sensor.id for sensor in named + ranked))[:TELLING]
+
+
+def _shares(moved: Mapping[Sensor, Channel], kind: Kind) -> dict[Sensor, float]:
+    """Each one's peak over the largest of its sort. An accelerometer is no witness of a load, if others can be."""
+    able = [one for one in moved if (one.measures in ("velocity", "acceleration")) == (kind == "acceleration")]
+    peaks = {sensor: float(moved[sensor].values.max(initial=0)) for sensor in able or moved}
+    largest: dict[str, float] = defaultdict(float)
+    for sensor, peak in peaks.items():
+        largest[sensor.measures] = max(largest[sensor.measures], peak)
+    return {sensor: peak and peak / largest[sensor.measures] for sensor, peak in peaks.items()}
 
 
 def strays(

@@ -11,7 +11,9 @@ from dataclasses import dataclass
 from filelock import FileLock, Timeout
 
 from twin.health.block import warm_up
+from twin.health.heartbeat import INTERVAL, Heartbeat
 from twin.health.monitor import Monitor
+from twin.health.outbox import Outbox
 from twin.live.job import Identifier, identify_cases
 from twin.live.marks import Mark
 from twin.live.mirror import InfluxMirror, MqttMirror
@@ -38,6 +40,7 @@ class Duty:
     action: Callable[[], object]
     pause: float
     fatal: tuple[type[Exception], ...] = ()
+    rounds: int = 0  # that ended well
 
     def start(self, stop: threading.Event) -> threading.Thread:
         thread = threading.Thread(target=self.repeat, args=(stop,), name=self.name, daemon=True)
@@ -49,6 +52,7 @@ class Duty:
         while not stop.is_set():
             try:
                 self.action()
+                self.rounds += 1
             except self.fatal:
                 raise
             except Exception as error:
@@ -68,9 +72,10 @@ def serve(site: Site, stop: threading.Event, *, identifier: Identifier = identif
         closing(Scheduler(site, state, identifier=identifier)) as scheduler,
         closing(start_workers(site.compute, warm_up)) as counters,
     ):
-        threads = [duty.start(stop) for duty in _duties(site, state, counters, stop)]
+        identification = Duty("identification", scheduler.step, 0.02, fatal=(InputError,))
+        threads = [duty.start(stop) for duty in _duties(site, state, counters, identification, stop)]
         try:
-            Duty("identification", scheduler.step, 0.02, fatal=(InputError,)).repeat(stop)
+            identification.repeat(stop)
         finally:
             stop.set()
             deadline = time.monotonic() + DRAINING
@@ -84,7 +89,7 @@ def serve(site: Site, stop: threading.Event, *, identifier: Identifier = identif
                     log.warning("%s: did not finish in time, and resumes at the next start", thread.name)
 
 
-def _duties(site: Site, state: State, counters: Workers, stop: threading.Event) -> list[Duty]:
+def _duties(site: Site, state: State, counters: Workers, identification: Duty, stop: threading.Event) -> list[Duty]:
     monitor, requests, heartbeat = Monitor(site), Requests(state), Mark(state, "heartbeat")
 
     def watch() -> None:
@@ -96,16 +101,28 @@ def _duties(site: Site, state: State, counters: Workers, stop: threading.Event) 
         while monitor.tally(counters) and not stop.is_set():
             pass
 
-    return [
+    alarming = [
         Duty("limits and sensors", watch, 1.0),
         Duty("stiffness alarms", monitor.judge, 2.0),
-        Duty("fatigue and envelopes", tally, 2.0),
         Duty("notifications", monitor.deliver, 1.0),
+    ]
+    return [
+        *alarming,
+        *_dead_mans_switch(site, state, [identification, *alarming]),
+        Duty("fatigue and envelopes", tally, 2.0),
         Duty("forecasts", Forecaster(site).update, 2.0),
         Duty("results to MQTT", MqttMirror(site, state).update, 1.0),
         *([Duty("results to InfluxDB", InfluxMirror(site, state).update, 1.0)] if site.influxdb else []),
         Duty("heartbeat", lambda: heartbeat.set(time.time()), 5.0),
     ]
+
+
+def _dead_mans_switch(site: Site, state: State, vital: list[Duty]) -> list[Duty]:
+    if not (address := site.notifications.heartbeat):
+        return []
+    outbox = Outbox(state) if site.notifications.urls else None
+    heartbeat = Heartbeat(address, lambda: {duty.name: duty.rounds for duty in vital}, outbox)
+    return [Duty("dead man's switch", heartbeat.beat, INTERVAL)]
 
 
 @contextmanager

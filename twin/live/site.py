@@ -22,7 +22,12 @@ if TYPE_CHECKING:
     from twin_ingest.store import Store
 
 MOST_STRUCTURES = 10_000
-SECRETS = (("notifications", "urls"), ("dashboard", "password"), ("dashboard", "oidc_secret"))
+SECRETS = (
+    ("notifications", "urls"),
+    ("notifications", "heartbeat"),
+    ("dashboard", "password"),
+    ("dashboard", "oidc_secret"),
+)
 
 
 class _Tables(Table):

@@ -8,7 +8,8 @@ import streamlit as st
 from twin.health.alarm import Alarm
 from twin.health.alarms import LONGEST_NAME, LONGEST_NOTE
 from twin.health.history import Fatigue
-from twin.health.wording import shown, shown_duration, shown_place, shown_time
+from twin.health.witnesses import telling_sensors
+from twin.health.wording import listed, shown, shown_duration, shown_place, shown_time
 from twin.report import report
 from twin.structure import Structure
 from twin.views.signals import Signal, recorded_signals
@@ -31,14 +32,13 @@ def show() -> None:
 
 
 def _alarms(structure: Structure) -> None:
-    alarms = {alarm.id: alarm for alarm in _listed(structure)}
-    if alarms:
-        label = {number: f"No. {number}: {alarm.title}, {shown_time(alarm.start)}" for number, alarm in alarms.items()}
-        chosen = st.selectbox("Alarm", alarms, format_func=label.__getitem__, key=f"alarm {structure.id}")
-        _acknowledgement(alarms[chosen])
+    alarms = _listed(structure)
+    if alarm := _chosen(structure, alarms):
+        markup.notice(_state(alarm).tone, f"{alarm.summary}, at {shown_time(alarm.start)}.", alarm.context)
         with st.container(), controls.explained():
-            _frozen_event(structure, alarms[chosen])
-    controls.refreshing(lambda: _history(structure, set(alarms)), every=controls.SLOWLY)
+            _frozen_event(structure, alarm)
+        _acknowledgement(alarm, alarms)
+    controls.refreshing(lambda: _history(structure, {one.id for one in alarms}), every=controls.SLOWLY)
     if st.button("Send a test alarm"):
         for destination, delivered in source.health().send_test_alarm().items():
             markup.notice("good" if delivered else "bad", f"{destination}: {'delivered' if delivered else 'failed'}.")
@@ -47,7 +47,25 @@ def _alarms(structure: Structure) -> None:
 def _listed(structure: Structure) -> list[Alarm]:
     """Those that wait for an answer first, and then the newest."""
     alarms = source.health().alarms.history(structure.id)
-    return sorted(alarms, key=lambda alarm: (not _waits(alarm), _waits(alarm) and not alarm.structural))[:MOST_ROWS]
+    return sorted(alarms, key=lambda alarm: (not _waits(alarm), _waits(alarm) and not alarm.structural))
+
+
+def _chosen(structure: Structure, alarms: list[Alarm]) -> Alarm | None:
+    """The one that the address names, however old; otherwise the first."""
+    key, asked, memory = f"alarm {structure.id}", st.query_params.get("alarm"), st.session_state
+    known = {str(alarm.id): alarm for alarm in alarms}
+    if asked is not None and asked != memory.get("alarm in address"):
+        if asked in known:
+            memory[key] = asked
+        else:
+            markup.notice("warn", "This structure does not have the alarm that the link names.")
+    if not known:
+        return None
+    offered = [number for row, number in enumerate(known) if row < MOST_ROWS or number == memory.get(key)]
+    label = {number: f"No. {number}: {known[number].title}, {shown_time(known[number].start)}" for number in offered}
+    chosen = st.selectbox("Alarm", offered, format_func=label.__getitem__, key=key, persist_state="session")
+    memory["alarm in address"] = st.query_params["alarm"] = chosen
+    return known[chosen]
 
 
 def _waits(alarm: Alarm) -> bool:
@@ -60,12 +78,15 @@ def _state(alarm: Alarm) -> Badge:
     return Badge("warn", "Ended, to review") if _waits(alarm) else Badge("idle", "Ended")
 
 
-def _acknowledgement(alarm: Alarm) -> None:
-    markup.notice(_state(alarm).tone, alarm.summary + ".", alarm.context)
+def _acknowledgement(alarm: Alarm, alarms: list[Alarm]) -> None:
     if alarm.acknowledged_at is not None:
         by = f"{alarm.acknowledged_by}, at {shown_time(alarm.acknowledged_at)}. {alarm.note}"
         markup.states([("Answer", Badge("idle", "Acknowledged"), by)])
         return
+    rest = [one for one in alarms if one.incident == alarm.incident and one.acknowledged_at is None and one != alarm]
+    if rest:
+        others = listed([f"no. {one.id}, {one.summary}" for one in rest])
+        markup.notes([f"Your answer covers the rest of this incident too: {others}."])
     with st.form(f"acknowledge {alarm.id}"):
         left, middle, right = st.columns([2, 4, 1.2], vertical_alignment="bottom")
         name = left.text_input("Your name", str(st.user.get("name") or ""), max_chars=LONGEST_NAME)
@@ -78,17 +99,20 @@ def _acknowledgement(alarm: Alarm) -> None:
 
 
 def _frozen_event(structure: Structure, alarm: Alarm) -> None:
-    if not (found := _frozen(alarm.id, alarm.samples_until)):
+    found, telling = _frozen(alarm.id, alarm.samples_until)
+    if not found:
         markup.notes(["No samples are kept with this alarm. The Stiffness page has the windows that it rests on."])
-    elif signals := [found[name] for name in choose_sensors(structure) if name in found]:
+    elif signals := [found[name] for name in choose_sensors(structure, telling) if name in found]:
         figure = traces_figure(signals, mark=alarm.start)
         draw(Chart("The frozen event", figure, "raw samples; the dashed rule is the start"), f"alarm {alarm.id}")
 
 
 @source.for_a_while
-def _frozen(alarm_id: int, until: float | None) -> dict[str, Signal]:
+def _frozen(alarm_id: int, until: float | None) -> tuple[dict[str, Signal], list[str]]:
+    """The traces, and the sensors to show first."""
     alarm = source.health().alarms.get(alarm_id)
-    return recorded_signals(source.site().structure(alarm.structure), source.health().frozen_samples(alarm))
+    structure, record = source.site().structure(alarm.structure), source.health().frozen_samples(alarm)
+    return recorded_signals(structure, record), telling_sensors(structure, alarm, record)
 
 
 def _history(structure: Structure, offered: set[int]) -> None:
@@ -103,7 +127,7 @@ def _history(structure: Structure, offered: set[int]) -> None:
                 *(str(alarm.id), _state(alarm), alarm.summary, shown_time(alarm.start)),
                 *(shown_time(alarm.end) if alarm.end else "–", alarm.acknowledged_by or "–", alarm.note),
             )
-            for alarm in alarms
+            for alarm in alarms[:MOST_ROWS]
         ),
         empty="No alarm has been raised for this structure.",
     )
