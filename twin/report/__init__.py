@@ -41,6 +41,7 @@ def report(health: Health, structure_id: str, *, start: float, end: float) -> Re
         structure=facts.structure,
         site=health.site,
         period=f"{shown_time(start)} to {shown_time(end)}".replace(":00 UTC", " UTC"),
+        unfinished=shown_time(facts.end) if facts.end < end else None,
         headlines=headlines(facts),
         sections=parts,
         version=installed_version(),

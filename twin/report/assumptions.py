@@ -15,7 +15,7 @@ def assumptions(facts: Facts) -> Section:
         "Vibration gives stiffness over mass, so added mass reads as lost stiffness, and an error in the stated mass "
         "passes in full into stiffness, moment and shear."
         + (f" The mass is stated to within {uncertainty:.0%}." if uncertainty else ""),
-        *(_baseline(facts.baseline) if facts.baseline else []),
+        *map(_baseline, facts.baselines),
         f"A change of more than {settings.stiffness_change:.2%} (in a zone, {settings.zone_change:.1%}) raises an "
         f"alarm once it has lasted {settings.persistence / HOUR:.3g} h and stands out from the baseline's scatter.",
         "Self-weight is calculated, not measured. Prestress, settlement and thermal restraint are not included.",
@@ -41,9 +41,7 @@ def _member(structure: Structure) -> str:
     return f"A membrane of {size}, held on all edges."
 
 
-def _baseline(baseline: Baseline) -> list[str]:
+def _baseline(baseline: Baseline) -> str:
     period = f"{shown_time(baseline.start)} to {shown_time(baseline.end)}"
-    return [
-        f"The baseline “{baseline.name}” rests on {baseline.results:,} results, from {period}.",
-        baseline.overall.description,
-    ]
+    origin = f"The baseline “{baseline.name}” rests on {baseline.results:,} results, from {period}."
+    return f"{origin} {baseline.overall.description}"

@@ -1,11 +1,9 @@
 """Everything that a report says, read from the stores once."""
 
-from collections import Counter
-from dataclasses import dataclass
-from itertools import takewhile
+from dataclasses import dataclass, replace
 from time import time
 
-from twin.health.alarm import Alarm
+from twin.health.alarm import REBASED, Alarm
 from twin.health.baselines import Baseline
 from twin.health.history import Fatigue, History, fatigue
 from twin.health.series import YEAR
@@ -13,6 +11,9 @@ from twin.health.settings import AlarmSettings
 from twin.health.site_health import Health
 from twin.health.tallies import Tally
 from twin.health.wording import shown_time
+from twin.live.settings import Schedule
+from twin.report.coverage import Coverage, coverage
+from twin.report.eras import Era, eras, joined_histories
 from twin.structure import Structure
 from twin_ingest.errors import InputError
 
@@ -25,13 +26,18 @@ class Facts:
     settings: AlarmSettings
     start: float
     end: float  # no later than now
-    windows: dict[str, int]  # scheduled windows by status, and "no result"
-    baseline: Baseline | None
+    schedule: Schedule
+    coverage: Coverage
+    eras: list[Era]
     history: History
     zones: list[History]
     tally: Tally
     fatigue: list[Fatigue]
-    alarms: list[Alarm]  # oldest first
+    alarms: list[Alarm]  # oldest first, as they stood at the end
+
+    @property
+    def baselines(self) -> list[Baseline]:
+        return [era.baseline for era in self.eras if era.baseline]
 
 
 def gather(health: Health, structure_id: str, start: float, end: float) -> Facts:
@@ -43,24 +49,25 @@ def gather(health: Health, structure_id: str, start: float, end: float) -> Facts
             "correct its dates"
         )
     tally = health.tally(structure_id, start=start, end=end)
+    parts = eras(health.baselines.history(structure_id), structure, start, end)
+    history, *zones = joined_histories(health, structure, parts)
     return Facts(
         structure=structure,
         settings=health.site.alarms,
         start=start,
         end=end,
-        windows=_windows(health, structure_id, start, end),
-        baseline=health.baseline(structure_id, before=end),
-        history=health.history(structure_id, start=start, end=end),
-        zones=health.zones(structure_id, start=start, end=end),
+        schedule=health.site.schedule.of(structure_id),
+        coverage=coverage(health, structure_id, start, end),
+        eras=parts,
+        history=history,
+        zones=zones,
         tally=tally,
         fatigue=[fatigue(detail, tally) for detail in structure.details],
-        alarms=health.alarms.history(structure_id, start=start, end=end)[::-1],
+        alarms=[_as_of(alarm, end) for alarm in health.alarms.history(structure_id, start=start, end=end)[::-1]],
     )
 
 
-def _windows(health: Health, structure_id: str, start: float, end: float) -> dict[str, int]:
-    stored = health.results.series(structure_id, after=start, until=end)
-    found = Counter(stored.status[stored.trigger == "schedule"].tolist())
-    due = sum(1 for _ in takewhile(lambda moment: moment <= end, health.site.schedule.of(structure_id).ends(start)))
-    statuses = {status: found[status] for status in ("accepted", "degraded", "refused")}
-    return {**statuses, "no result": max(due - found.total(), 0)}
+def _as_of(alarm: Alarm, moment: float) -> Alarm:
+    if alarm.end is None or alarm.end <= moment:
+        return alarm
+    return replace(alarm, end=None, context=alarm.context.removesuffix(f" {REBASED}"))

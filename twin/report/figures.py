@@ -19,15 +19,15 @@ def stiffness_figure(facts: Facts) -> Figure:
     member, history = facts.structure.member, facts.history
     scale, unit = DISPLAYED[member.stiffness_unit]
     traces = [_over_time(history.time, scale * history.stiffness, "As identified", PALE, dots=True)]
-    if not np.isnan(history.corrected).all() and facts.baseline and facts.baseline.overall.thermal:
+    if not np.isnan(history.corrected).all() and any(one.overall.thermal for one in facts.baselines):
         traces.append(_over_time(history.time, scale * history.corrected, "Corrected", BLUE, dots=True))
     axis = _axis(f"{member.stiffness_name} ({unit})") | {"range": [scale * end for end in stiffness_range(history)]}
     return _figure(traces, _time_axis(facts), axis)
 
 
 def stiffness_range(history: History) -> tuple[float, float]:
-    """Wide enough for all that three results in a row agree on, so that a stray one cannot flatten the plot."""
-    values = [np.median(last_few(one), axis=1) for one in (history.stiffness, history.corrected)]
+    """Wide enough for all that three results of five agree on, so that stray ones cannot flatten the plot."""
+    values = [np.median(last_few(one, 5), axis=1) for one in (history.stiffness, history.corrected)]
     agreed = np.concatenate([*values, [np.median(history.stiffness)]])
     low, high = np.nanmin(agreed), np.nanmax(agreed)
     margin = 0.15 * (high - low) + 0.002 * high
@@ -48,8 +48,12 @@ def change_figure(facts: Facts) -> Figure:
         _over_time(history.time, 100 * history.change, "Running median", BLUE),
         _over_time(history.time, -100 * history.limit, "Loss that raises an alarm", RED, dash="dash"),
     ]
+    for number, era in enumerate(facts.eras[1:]):
+        rule = _over_time(np.full(2, era.start), np.array([-reach, reach]), "New baseline", INK, dash="dot")
+        traces.append(rule | {"showlegend": number == 0})
     if raised.size:
-        marks = _over_time(raised, 100 * np.interp(raised, history.time, history.change), "Alarm", RED, dots=True)
+        levels = np.nan_to_num(np.interp(raised, history.time, history.change))
+        marks = _over_time(raised, 100 * levels, "Alarm", RED, dots=True)
         traces.append(marks | {"marker": {"color": RED, "size": 11, "symbol": "triangle-down"}})
     return _figure(traces, _time_axis(facts), _axis("Change (%)") | {"range": [-reach, reach]})
 

@@ -48,6 +48,7 @@ class Table:
     columns: Sequence[Column]
     rows: Sequence[Sequence[Cell]]
     printed: int | None = None  # how many columns the page shows, if not all; the CSV has every one
+    most_rows: int | None = None  # likewise
 
     def csv(self) -> bytes:
         text = io.StringIO()

@@ -9,7 +9,7 @@ from twin.health.tallies import BLOCK, Tally
 from twin.health.wording import shown, shown_duration, shown_place
 from twin.report import figures
 from twin.report.facts import Facts
-from twin.report.parts import COUNT, NUMBER, SHARE, Cell, Column, Section, Table
+from twin.report.parts import COUNT, NUMBER, SHARE, Cell, Column, Headline, Section, Table
 
 
 def envelopes(facts: Facts) -> Section:
@@ -35,15 +35,33 @@ def envelopes(facts: Facts) -> Section:
         Table("peaks", headings + numbers, [_peak(one, tally) for one in found], printed=5),
         Table("envelopes", columns, values.tolist(), printed=0),
     ]
-    text = f"Estimated from {shown_duration(tally.counted)} of samples. Moments and shears include self-weight."
+    share = Column("", SHARE).for_people(min(tally.counted / (facts.end - facts.start), 1))
+    basis = f"Estimated from {shown_duration(tally.counted)} of samples, {share} of the period."
+    text = f"{basis} Moments and shears include self-weight."
     return Section("Envelopes", text, plots, tables, tally.notes)
 
 
-def _peak(quantity: Quantity, tally: Tally) -> tuple[Cell, ...]:
+def overload(facts: Facts) -> list[Headline]:
+    """The limit that was passed by most, if any was."""
+    shares = [
+        (abs(_largest(one, facts.tally)[0]) / one.limit, one.kind)
+        for one in quantities(facts.structure)
+        if one.limit and one.field in facts.tally.envelopes
+    ]
+    share, kind = max(shares, default=(0, ""))
+    return [Headline("Limit passed", f"{share:.1%}", f"of the limit on {kind}", warning=True)] if share > 1 else []
+
+
+def _largest(quantity: Quantity, tally: Tally) -> tuple[float, int]:
+    """With its sign, and its point."""
     low, high, permanent = np.array(tally.envelopes[quantity.field])
     totals = np.where(np.abs(permanent + low) > np.abs(permanent + high), permanent + low, permanent + high)
     point = int(np.abs(totals).argmax())
-    peak, limit = float(totals[point]), quantity.limit
+    return float(totals[point]), point
+
+
+def _peak(quantity: Quantity, tally: Tally) -> tuple[Cell, ...]:
+    (peak, point), limit = _largest(quantity, tally), quantity.limit
     place = shown_place(tally.points[point])
     stated = shown(limit, quantity.unit) if limit else None
     return quantity.label, place, shown(peak, quantity.unit), stated, limit and abs(peak) / limit, peak, quantity.unit

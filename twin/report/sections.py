@@ -2,50 +2,72 @@
 
 import numpy as np
 
-from twin.health.alarm import Alarm
 from twin.health.history import History
-from twin.health.wording import RELATIVE, shown, shown_duration
+from twin.health.wording import RELATIVE, shown, shown_duration, shown_time
+from twin.live.window import utc
 from twin.report import figures
 from twin.report.assumptions import assumptions
+from twin.report.eras import Era
 from twin.report.facts import Facts
-from twin.report.parts import COUNT, NUMBER, SHARE, TIME, Cell, Column, Headline, Section, Table
-from twin.report.response import comfort, envelopes, fatigue
+from twin.report.incidents import alarms
+from twin.report.parts import COUNT, SHARE, TIME, Column, Headline, Section, Table
+from twin.report.response import comfort, envelopes, fatigue, overload
+
+MOST_ROWS = 5
 
 
 def sections(facts: Facts) -> list[Section]:
-    writers = (_availability, _stiffness, _zones, envelopes, comfort, fatigue, _alarms, assumptions)
+    writers = (_availability, _stiffness, _zones, envelopes, comfort, fatigue, alarms, assumptions)
     return [section for write in writers if (section := write(facts))]
 
 
 def headlines(facts: Facts) -> list[Headline]:
-    answered, due = facts.windows["accepted"] + facts.windows["degraded"], sum(facts.windows.values())
-    change, limit = _latest(facts.history)
-    name = facts.structure.member.stiffness_name
+    windows = facts.coverage.windows
+    answered, due = windows["accepted"] + windows["degraded"], sum(windows.values())
     found = [
         Headline("Availability", f"{answered / max(due, 1):.1%}", "of scheduled windows", answered < 0.8 * due),
-        Headline(f"Change of {name}", "Unknown", "no baseline or results", warning=True)
-        if change is None
-        else Headline(f"Change of {name}", shown(change, RELATIVE), "from the baseline", abs(change) > (limit or 0)),
+        _change(facts),
+        *overload(facts),
     ]
     for label, structural in (("Structural alarms", True), ("Instrument alarms", False)):
-        alarms = [alarm for alarm in facts.alarms if alarm.structural == structural]
-        standing = sum(alarm.end is None or alarm.end > facts.end for alarm in alarms)
-        found.append(Headline(label, str(len(alarms)), f"{standing or 'none'} still standing", bool(standing)))
+        ends = [alarm.end for alarm in facts.alarms if alarm.structural == structural]
+        found.append(Headline(label, str(len(ends)), f"{ends.count(None) or 'none'} standing at the end", None in ends))
     return found
 
 
+def _change(facts: Facts) -> Headline:
+    label, (change, limit) = f"Change of {facts.structure.member.stiffness_name}", _latest(facts.history)
+    if change is None:
+        return Headline(label, "Unknown", "no baseline or results", warning=True)
+    judged = facts.history.time[~np.isnan(facts.history.change)][-1]
+    renewed = len(facts.eras) > 1 and judged > facts.eras[1].start  # which takes any earlier change for normal
+    remark = f"on {utc(judged - 1):%Y-%m-%d}, from {'a new' if renewed else 'the'} baseline"
+    return Headline(label, shown(change, RELATIVE), remark, renewed or abs(change) > (limit or 0))
+
+
 def _availability(facts: Facts) -> Section:
-    due, length = max(sum(facts.windows.values()), 1), facts.end - facts.start
-    windows = [(status.capitalize(), count, count / due) for status, count in facts.windows.items()]
+    coverage, length = facts.coverage, facts.end - facts.start
+    due = max(sum(coverage.windows.values()), 1)
+    windows = [(status.capitalize(), count, count / due) for status, count in coverage.windows.items()]
     sensors = [
         (sensor.id, sensor.measures, min(facts.tally.sampled.get(sensor.id, 0) / length, 1))
         for sensor in facts.structure.sensors
     ]
+    gaps = [Column("Longest gaps: from (UTC)", TIME), Column("Until (UTC)", TIME)]
+    gaps += [Column("Windows lost", COUNT), Column("Of them refused", COUNT)]
+    reasons = [Column("Status"), Column("Windows", COUNT), Column("Commonest reasons, as last given")]
     tables = [
         Table("windows", [Column("Scheduled windows"), Column("Count", COUNT), Column("Share", SHARE)], windows),
         Table("sensors", [Column("Sensor"), Column("Measures"), Column("Time with samples", SHARE)], sensors),
+        Table("gaps", gaps, coverage.gaps, most_rows=MOST_ROWS),
+        Table("reasons", reasons, [(one.capitalize(), *rest) for one, *rest in coverage.reasons], most_rows=MOST_ROWS),
     ]
-    text = f"The period is {shown_duration(length)} long. Nothing below speaks for the times without data."
+    schedule = facts.schedule
+    rhythm = f"by “{schedule.cron}”" if schedule.cron else f"every {shown_duration(schedule.every)}"
+    text = (
+        f"The period is {shown_duration(length)} long, and a window of {shown_duration(schedule.window)} is due "
+        f"{rhythm}. Nothing below speaks for the times without data."
+    )
     return Section("Availability", text, tables=tables)
 
 
@@ -70,11 +92,22 @@ def _stiffness(facts: Facts) -> Section:
     text = (
         f"The median is {shown(float(np.median(history.stiffness)), unit)}; the design value is {shown(design, unit)}."
     )
-    if facts.baseline is None:
+    if not facts.baselines:
         return Section("Stiffness", f"{text} No baseline applies, so no change is judged.", plots, [table])
-    correction = "at equal temperature" if facts.baseline.overall.thermal else "not corrected for temperature"
+    thermal = {one.overall.thermal is not None for one in facts.baselines}
+    correction = "at equal temperature" if all(thermal) else f"not {'always ' * any(thermal)}corrected for temperature"
     plots.append((f"Change against the baseline, {correction}", figures.change_figure(facts)))
-    return Section("Stiffness", text, plots, [table])
+    if len(facts.eras) == 1:
+        return Section("Stiffness", text, plots, [table])
+    text += " Each baseline corrects to its own weather, so corrected values can step where a new one begins."
+    return Section("Stiffness", text, plots, [table], [_era(era, unit) for era in facts.eras])
+
+
+def _era(era: Era, unit: str) -> str:
+    since = f"From {shown_time(era.start)}"
+    if era.baseline is None:
+        return f"{since}, no change is shown: that baseline is of another member than the structure file now states."
+    return f"{since}, the baseline is “{era.baseline.name}”, at {shown(era.baseline.overall.stiffness, unit)}."
 
 
 def _zones(facts: Facts) -> Section | None:
@@ -90,7 +123,7 @@ def _zones(facts: Facts) -> Section | None:
         *(Column("Zone"), Column("Place"), Column("Median EI", beam.stiffness_unit)),
         *(Column("Latest change", RELATIVE), Column("Smallest loss that alarms", SHARE)),
     ]
-    plots = [("Change by zone", figures.zones_figure(facts))] if facts.baseline else []
+    plots = [("Change by zone", figures.zones_figure(facts))] if facts.baselines else []
     text = "A loss below a zone's figure in the last column raises no alarm. Zones near supports show least."
     return Section("Zones", text, plots, [Table("zones", columns, rows)])
 
@@ -99,21 +132,3 @@ def _latest(history: History) -> tuple[float | None, float | None]:
     """The last corrected change, and the loss that would then have raised an alarm."""
     known = np.flatnonzero(~np.isnan(history.change))
     return (float(history.change[known[-1]]), float(history.limit[known[-1]])) if known.size else (None, None)
-
-
-def _alarms(facts: Facts) -> Section:
-    columns = [
-        *(Column("No.", COUNT), Column("Raised (UTC)", TIME), Column("Ended (UTC)", TIME)),
-        *(Column("Alarm"), Column("Acknowledged by"), Column("Note")),
-    ]
-    numbers = [Column("Kind"), Column("Value", NUMBER), Column("Limit", NUMBER), Column("Unit"), Column("Context")]
-    rows = [(*_alarm_row(one), one.kind, one.value, one.limit, one.unit, one.context) for one in facts.alarms]
-    table = Table("alarms", columns + numbers, rows, printed=len(columns) if rows else 0)
-    structural = sum(alarm.structural for alarm in facts.alarms)
-    unseen = sum(alarm.acknowledged_at is None for alarm in facts.alarms)
-    text = f"Structural: {structural}. Instrument: {len(rows) - structural}. Not acknowledged: {unseen}."
-    return Section("Alarms", text if rows else "No alarm stood in this period.", tables=[table])
-
-
-def _alarm_row(alarm: Alarm) -> tuple[Cell, ...]:
-    return alarm.id, alarm.start, alarm.end or "stands", alarm.summary, alarm.acknowledged_by, alarm.note

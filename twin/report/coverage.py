@@ -1,0 +1,52 @@
+"""Which scheduled windows gave a stiffness, and why the others did not."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from itertools import takewhile
+
+import numpy as np
+
+from twin.health.site_health import Health
+from twin.live.window import Window
+
+
+@dataclass(frozen=True)
+class Coverage:
+    windows: dict[str, int]  # by status, and "no result"
+    gaps: list[tuple[float, float, int, int]]  # from, until, windows lost, and those of them refused; longest first
+    reasons: list[tuple[str, int, str]]  # status, windows, and the latest wording; commonest first
+
+
+def coverage(health: Health, structure_id: str, start: float, end: float) -> Coverage:
+    stored = health.results.series(structure_id, after=start, until=end)
+    scheduled, refused = stored.trigger == "schedule", stored.status == "refused"
+    due = np.fromiter(takewhile(lambda moment: moment <= end, health.site.schedule.of(structure_id).ends(start)), float)
+    found = Counter(stored.status[scheduled].tolist())
+    windows = {status: found[status] for status in ("accepted", "degraded", "refused")}
+
+    answered = stored.end[scheduled & ~refused]
+    edges = [start, *answered.tolist(), end]
+    lost, unanswered = (
+        np.bincount(np.searchsorted(answered, moments), minlength=answered.size + 1)
+        for moments in (np.setdiff1d(due, answered), stored.end[scheduled & refused])
+    )
+    gaps = [(edges[row], edges[row + 1], int(lost[row]), int(unanswered[row])) for row in np.flatnonzero(lost)]
+
+    doubted = scheduled & (stored.status != "accepted")
+    spans = zip(stored.start[doubted].tolist(), stored.end[doubted].tolist(), strict=True)
+    return Coverage(
+        {**windows, "no result": max(due.size - found.total(), 0)},
+        sorted(gaps, key=lambda gap: -gap[2]),
+        _reasons(health, [Window(structure_id, *span) for span in spans]),
+    )
+
+
+def _reasons(health: Health, windows: list[Window]) -> list[tuple[str, int, str]]:
+    """Sentences that differ only in their figures are one reason."""
+    alike = defaultdict(list)
+    for window in windows:
+        found = health.results.revisions(window)[-1].identification
+        for pattern, reason in {re.sub(r"\b\d[\d.,e+-]*", "", one): one for one in found.reasons}.items():
+            alike[found.status, pattern].append(reason)
+    return sorted(((status, len(said), said[-1]) for (status, _), said in alike.items()), key=lambda row: -row[1])

@@ -1,0 +1,49 @@
+"""Each result against the baseline of its time, so that a new baseline rewrites no earlier day and no signed report."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from twin.health.baselines import Baseline
+from twin.health.history import History
+from twin.health.site_health import Health
+from twin.structure import Structure
+
+
+@dataclass(frozen=True)
+class Era:
+    start: float
+    end: float
+    baseline: Baseline | None  # None if there was none, or if it is of another member than today's structure file
+
+
+def eras(baselines: list[Baseline], structure: Structure, start: float, end: float) -> list[Era]:
+    """Oldest first, from baselines newest first. As for alarms, each takes over where its own period ends."""
+    found: list[Era] = []
+    succession = _succession(baselines, end)
+    for baseline in succession:
+        since = start if baseline is succession[-1] else max(baseline.end, start)
+        if since < end:
+            found.insert(0, Era(since, end, baseline if baseline.fits(structure) else None))
+            end = since
+    return found or [Era(start, end, None)]
+
+
+def joined_histories(health: Health, structure: Structure, parts: list[Era]) -> list[History]:
+    """The member's, and then each zone's."""
+    count = structure.beam.zones if structure.beam and structure.beam.zones > 1 else 0
+    each = [health.histories(structure.id, [None, *range(count)], era.baseline, era.start, era.end) for era in parts]
+    return [
+        History(*(np.concatenate([getattr(piece, field.name) for piece in pieces]) for field in fields(History)))
+        for pieces in zip(*each, strict=True)
+    ]
+
+
+def _succession(baselines: list[Baseline], end: float) -> list[Baseline]:
+    """Those set by `end`, less those wholly replaced. Imported history has none, and takes the ones made of it."""
+    known = (
+        [one for one in baselines if one.set_at <= end]
+        or [one for one in baselines if one.end <= end]
+        or [one for one in baselines if one.start < end][-1:]
+    )
+    return [one for row, one in enumerate(known) if all(one.end < newer.end for newer in known[:row])]

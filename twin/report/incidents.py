@@ -1,0 +1,80 @@
+"""The report's section on alarms: each as it stood when the period ended, with what became of it."""
+
+import math
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+
+from twin.health.alarm import REBASED, Alarm
+from twin.health.series import last_few
+from twin.health.wording import listed, shown, shown_time
+from twin.report.facts import Facts
+from twin.report.parts import COUNT, NUMBER, TIME, Cell, Column, Section, Table
+
+MOST_LISTED = 4  # alarms in one incident's row
+
+
+def alarms(facts: Facts) -> Section:
+    found = [_at_its_worst(alarm, facts) if alarm.family == "change" else alarm for alarm in facts.alarms]
+    incidents = defaultdict(list)
+    for alarm in found:
+        incidents[alarm.incident, alarm.acknowledged_at].append(alarm)
+    times = [Column("Raised (UTC)", TIME), Column("Ended (UTC)", TIME)]
+    printed = [Column("No."), *times, Column("Alarms"), Column("Outcome")]
+    every = [
+        *(Column("No.", COUNT), *times, Column("Alarm"), Column("Acknowledged by"), Column("Note"), Column("Kind")),
+        *(Column("Value", NUMBER), Column("Limit", NUMBER), Column("Unit"), Column("Context")),
+        Column("Acknowledged (UTC)", TIME),
+    ]
+    tables = [
+        Table("incidents", printed, list(map(_incident_row, incidents.values()))),
+        Table("alarms", every, list(map(_alarm_row, found)), printed=0),
+    ]
+    structural = sum(alarm.structural for alarm in found)
+    unseen = sum((alarm.acknowledged_at or math.inf) > facts.end for alarm in found)
+    text = (
+        f"Structural: {structural}. Instrument: {len(found) - structural}. "
+        f"Not acknowledged when the period ended: {unseen}. A row is one incident; values are the worst of the period."
+    )
+    return Section("Alarms", text if found else "No alarm stood in this period.", tables=tables)
+
+
+def _at_its_worst(alarm: Alarm, facts: Facts) -> Alarm:
+    """The stored value is the latest, which moves on after the period, and is near nil once a loss is repaired."""
+    histories = {"": facts.history} | {str(number): zone for number, zone in enumerate(facts.zones, 1)}
+    if (history := histories.get(alarm.subject)) is None or alarm.limit is None:
+        return replace(alarm, value=None)
+    during, sign = (history.time >= alarm.start) & (history.time <= (alarm.end or math.inf)), np.sign(alarm.limit)
+    lasting, sudden = (
+        float(np.fmax.reduce(values[during], initial=0))
+        for values in (sign * history.change, last_few(sign * history.single).min(axis=1))
+    )
+    worst = sudden if sudden > max(2 * lasting, facts.settings.sudden_loss) else lasting  # a median lags a sudden loss
+    return replace(alarm, value=float(sign * worst) if worst else None)
+
+
+def _summary(alarm: Alarm) -> str:
+    if alarm.value is None and alarm.limit is not None:
+        return f"{alarm.title}: beyond the limit of {shown(alarm.limit, alarm.unit)}"
+    return replace(alarm, end=None).summary
+
+
+def _incident_row(incident: list[Alarm]) -> tuple[Cell, ...]:
+    first, ends = incident[0], [alarm.end or math.inf for alarm in incident]
+    worst_first = sorted(incident, key=lambda alarm: -abs((alarm.value or 0) / (alarm.limit or 1)))
+    outcome = "Not acknowledged."
+    if first.acknowledged_at is not None:
+        outcome = f"{first.acknowledged_by}, {shown_time(first.acknowledged_at)[:16]}. {first.note}"
+    if any(REBASED in alarm.context for alarm in incident):
+        outcome = f"{REBASED} {outcome}"
+    number = str(first.id) + (f" and {len(incident) - 1} more" if len(incident) > 1 else "")
+    ended = "stands" if math.inf in ends else max(ends)
+    return number, first.start, ended, listed(list(map(_summary, worst_first)), MOST_LISTED), outcome
+
+
+def _alarm_row(alarm: Alarm) -> tuple[Cell, ...]:
+    return (
+        *(alarm.id, alarm.start, alarm.end or "stands", _summary(alarm), alarm.acknowledged_by, alarm.note),
+        *(alarm.kind, alarm.value, alarm.limit, alarm.unit, alarm.context, alarm.acknowledged_at),
+    )
