@@ -33,6 +33,8 @@ if TYPE_CHECKING:
     from twin.prediction import predict as predict
     from twin.result import Identification as Identification
     from twin.simulator import Simulation as Simulation
+    from twin.stages import Stages as Stages
+    from twin.stages import load_stages as load_stages
     from twin.structure import Structure as Structure
     from twin.structure import load_structure as load_structure
     from twin_ingest.errors import InputError as InputError
@@ -54,6 +56,7 @@ _EXPORTS = {
     "twin.prediction": ["Forecast", "Model", "Prediction", "Scenario", "forecast", "learn", "load_scenario", "predict"],
     "twin.result": ["Identification"],
     "twin.simulator": ["Simulation"],
+    "twin.stages": ["Stages", "load_stages"],
     "twin.structure": ["Structure", "load_structure"],
     "twin_ingest.errors": ["InputError", "NoAnswerError"],
     "twin_ingest.files": ["read_record", "read_windows", "write_record"],

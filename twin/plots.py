@@ -11,6 +11,7 @@ from plotly.subplots import make_subplots
 
 from twin.result import Identification, Spectrum
 from twin.structure import Structure
+from twin.views.stages import HEADINGS, stage_notes, stage_tables, stage_title
 from twin_ingest.errors import InputError
 
 BLUE, ORANGE, GREY = "#1f5fa8", "#c9741c", "#6b7785"
@@ -19,9 +20,12 @@ OFFLINE = {"showSendToCloud": False, "displaylogo": False}
 
 
 def evidence_figures(structure: Structure, result: Identification) -> list[go.Figure]:
-    """Whichever of the spectrum, the modes and the zones the result has."""
+    """Whichever of the spectrum, the modes, the stages and the zones the result has."""
     figures = [spectrum_figure(result, result.spectrum)] if result.spectrum else []
     figures += [shapes_figure(structure, result)] if result.modes else []
+    read = {one.id for stage in result.stages for one in stage.sensors}
+    kinds = dict.fromkeys(sensor.measures for sensor in structure.sensors if sensor.id in read)
+    figures += [stages_figure(structure, result, kind) for kind in kinds]
     return figures + ([zones_figure(structure, result)] if result.zones else [])
 
 
@@ -69,6 +73,36 @@ def shapes_figure(structure: Structure, result: Identification) -> go.Figure:
     return _styled(figure, "Mode shapes at the sensors", 130 + 190 * rows)
 
 
+def stages_figure(structure: Structure, result: Identification, kind: str) -> go.Figure:
+    """A panel for each stage of a load test, with the sensors that measure one `kind` of thing."""
+    sensors = sorted((one for one in structure.sensors if one.measures == kind), key=lambda one: one.position)
+    titles = [escape(stage_title(stage), quote=False) for stage in result.stages]
+    rows, columns = math.ceil(len(titles) / SHAPES_IN_A_ROW), min(len(titles), SHAPES_IN_A_ROW)
+    figure = make_subplots(rows, columns, shared_yaxes="all", subplot_titles=titles, vertical_spacing=0.4 / rows)
+    series = [
+        ("predicted", "Predicted by design", {"color": GREY, "symbol": "diamond", "size": 8}),
+        ("fitted", "Fitted", {"color": ORANGE, "symbol": "circle-open", "size": 13}),
+        ("measured", "Measured", {"color": BLUE, "size": 7}),
+    ]
+    for index, stage in enumerate(result.stages):
+        read = {one.id: one for one in stage.sensors}
+        shown = [sensor for sensor in sensors if sensor.id in read]
+        places = [sensor.x if structure.beam else sensor.id for sensor in shown]
+        for field, label, marker in series if result.stiffness else series[::2]:
+            values = [getattr(read[sensor.id], field) / sensors[0].to_si[0] for sensor in shown]
+            trace = go.Scatter(x=places, y=values, name=label, mode="markers", marker=marker, legendgroup=label)
+            figure.add_trace(trace.update(showlegend=index == 0), index // columns + 1, index % columns + 1)
+    if structure.beam:
+        figure.update_xaxes(
+            title="x (m)", title_standoff=4, range=[share * structure.beam.length for share in (-0.04, 1.04)]
+        )
+    else:
+        figure.update_xaxes(type="category")
+    figure.update_yaxes(autorange="reversed", rangemode="tozero", zerolinecolor=GREY, zerolinewidth=1)
+    figure.update_yaxes(title=f"{kind.capitalize()} ({sensors[0].unit})", col=1)
+    return _styled(figure, f"Predicted and measured {kind}", 130 + 230 * rows)
+
+
 def zones_figure(structure: Structure, result: Identification) -> go.Figure:
     zones = result.zones
     along = [edge for zone in zones for edge in (zone.start, zone.end)]
@@ -102,16 +136,28 @@ def windows_figure(
     return _styled(figure, "Stiffness by window", 420)
 
 
-def write_page(path: Path, title: str, notes: Sequence[str], figures: Sequence[go.Figure]) -> None:
-    """One page that needs no network."""
+def stages_html(structure: Structure, result: Identification) -> str:
+    def row(tag: str, cells: Sequence[str]) -> str:
+        return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+    tables = [
+        f"<h3>{escape(title)}</h3><table>{row('th', HEADINGS)}{''.join(row('td', cells) for cells in rows)}</table>"
+        for title, rows in stage_tables(structure, result)
+    ]
+    return "\n".join([*tables, *(f"<p>{escape(note)}</p>" for note in stage_notes(result))])
+
+
+def write_page(path: Path, title: str, notes: Sequence[str], figures: Sequence[go.Figure], *, html: str = "") -> None:
+    """One page that needs no network, with `html` beneath the figures."""
     parts = [f"<h1>{escape(title)}</h1>", *(f"<p>{escape(note)}</p>" for note in notes)]
     parts += [
         figure.to_html(full_html=False, include_plotlyjs=figure is figures[0], config=OFFLINE) for figure in figures
     ]
     head = f'<!doctype html><meta charset="utf-8"><title>{escape(title)}</title>'
-    style = "<style>body {font-family: system-ui, sans-serif; max-width: 60em; margin: 2em auto}</style>"
+    style = """<style>body {font-family: system-ui, sans-serif; max-width: 60em; margin: 2em auto}
+    th, td {text-align: right; padding: 0.15em 1em}</style>"""
     try:
-        path.write_text("\n".join([head, style, *parts]), "utf-8")
+        path.write_text("\n".join([head, style, *parts, html]), "utf-8")
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; give --plot another path") from None
 

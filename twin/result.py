@@ -37,7 +37,9 @@ class Mode(Finding):
     model_shape: dict[str, float]
 
 
-Fault = Literal["missing", "dead", "frozen", "spikes", "clipped", "inverted", "scale", "clock", "adrift", "unrelated"]
+Fault = Literal[
+    "missing", "dead", "frozen", "spikes", "clipped", "inverted", "scale", "clock", "adrift", "unrelated", "rate"
+]
 
 
 class SensorFinding(Finding):
@@ -57,6 +59,27 @@ class Spectrum(Finding):
     power: tuple[float, ...]
 
 
+class Comparison(Finding):
+    """One sensor in one stage of a load test, in the SI unit of what it measures, positive down."""
+
+    id: str
+    measured: float  # since the unloaded stage before
+    predicted: float  # at the design stiffness
+    ratio: float | None  # measured over predicted; None where the load hardly moves the sensor
+    fitted: float | None  # at the identified stiffness; None when refused
+    residual: float | None  # what is left in the next unloaded stage; None without one before and after
+    residual_ratio: float | None  # over the largest that it measured between those two
+
+
+class StageResult(Finding):
+    name: str
+    start: float  # seconds on the record's clock
+    end: float
+    load: float  # in all
+    net: bool  # the supports' sinking, as gauges on them read it, was taken off the other sensors
+    sensors: tuple[Comparison, ...]
+
+
 class Identification(Finding):
     status: Status
     reasons: tuple[str, ...] = ()
@@ -66,6 +89,7 @@ class Identification(Finding):
     unknowns: tuple[Estimate, ...] = ()  # springs and foundation that the file gives as "unknown"
     sensors: tuple[SensorFinding, ...] = ()
     tones_hz: tuple[float, ...] = ()  # of machines, which were set aside
+    stages: tuple[StageResult, ...] = ()  # the loaded ones of a load test
     spectrum: Spectrum | None = None
     device: str = "cpu"
 

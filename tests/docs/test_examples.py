@@ -39,6 +39,18 @@ def test_the_python_page(tmp_path):
     assert (tmp_path / "forecast.csv").exists()
 
 
+def test_the_load_test_page(tmp_path):
+    page = "docs/load-tests.md"
+    with chdir(tmp_path):
+        for _, text in blocks(ROOT / page):
+            if text.startswith("# "):
+                Path(text.split()[1]).write_text(text)
+        found = follow(page)
+    assert found["result"].stiffness.value == pytest.approx(1.2e10, rel=0.01)
+    [shown] = [text for language, text in blocks(ROOT / page) if language == "text"]
+    assert " ".join(shown.split()) in " ".join(found["printed"].split())
+
+
 @contextmanager
 def running(arguments):
     site = Path("site.toml")

@@ -75,6 +75,9 @@ def test_toml_loads(text, tmp_path):
     if "loads" in stated:
         path.write_text(text)
         assert twin.load_scenario(path).loads
+    elif "stages" in stated:
+        path.write_text(text)
+        assert twin.load_stages(path).loads
     elif stated.keys() & {"id", "limits", "details"}:
         path.write_text(text if "id" in stated else bridge.partition("[limits]")[0] + text)
         assert twin.load_structure(path).member

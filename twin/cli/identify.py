@@ -12,6 +12,7 @@ from twin.device import Device
 from twin_ingest.errors import InputError
 
 if TYPE_CHECKING:
+    from twin.stages import Stages
     from twin.structure import Structure
 
 commands = typer.Typer()
@@ -24,25 +25,33 @@ SHORTEST_WINDOW = 0.01  # seconds
 def identify(
     structure_path: StructurePath,
     record_path: RecordPath,
+    loads_path: Annotated[
+        Path | None,
+        typer.Option("--loads", metavar="FILE.toml", help="The stages of a load test, with their known loads."),
+    ] = None,
     every: Annotated[
         str | None, typer.Option(metavar="DURATION", help='Identify each window of this length, such as "10 min".')
     ] = None,
     plot: Annotated[
-        Path | None, typer.Option(metavar="FILE.html", help="Draw the spectrum, the modes and the zones.")
+        Path | None, typer.Option(metavar="FILE.html", help="Draw the spectrum, the modes, the zones and the stages.")
     ] = None,
     as_json: AsJson = False,
     device: DeviceOption = "auto",
     timezone: TimezoneOption = None,
 ) -> None:
     """Identify the stiffness (EI, D or tension) from ambient vibration, traffic, a free decay or a load test."""
+    from twin.stages import load_stages
     from twin.structure import load_structure
 
     structure = load_structure(structure_path)
-    require_new_output(plot, structure_path, record_path)
+    loads = load_stages(loads_path, timezone=timezone) if loads_path else None
+    if loads and every is not None:
+        raise InputError("--loads: the stages span the whole record; leave out --every")
+    require_new_output(plot, structure_path, record_path, *filter(None, [loads_path]))
     if plot and plot.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--plot {plot}: the plot is a web page; give a name that ends in .html")
     if every is None:
-        answered = _whole(structure, record_path, timezone, device, plot, as_json)
+        answered = _whole(structure, record_path, loads, timezone, device, plot, as_json)
     else:
         answered = _by_window(structure, record_path, timezone, device, plot, as_json, _seconds(every))
     if not answered:
@@ -50,14 +59,20 @@ def identify(
 
 
 def _whole(
-    structure: "Structure", path: Path, timezone: str | None, device: Device, plot: Path | None, as_json: bool
+    structure: "Structure",
+    path: Path,
+    loads: "Stages | None",
+    timezone: str | None,
+    device: Device,
+    plot: Path | None,
+    as_json: bool,
 ) -> bool:
     from twin_ingest.files import read_record
 
     record = read_record(path, timezone=timezone)  # before torch loads, so that bad input is told at once
     from twin.identification import identify
 
-    result = identify(structure, record, device=device)
+    result = identify(structure, record, loads=loads, device=device)
     if as_json:
         print(result.model_dump_json(exclude={"spectrum"}))
     else:
@@ -65,9 +80,10 @@ def _whole(
 
         print_result(structure, result)
     if plot:
-        from twin.plots import evidence_figures, write_page
+        from twin.plots import evidence_figures, stages_html, write_page
 
-        write_page(plot, f"{structure.title}: {result.status}", result.reasons, evidence_figures(structure, result))
+        title, figures = f"{structure.title}: {result.status}", evidence_figures(structure, result)
+        write_page(plot, title, result.reasons, figures, html=stages_html(structure, result))
     return result.stiffness is not None
 
 

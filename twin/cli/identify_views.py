@@ -8,8 +8,9 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from twin.result import Identification
+from twin.result import Estimate, Identification
 from twin.structure import Structure
+from twin.views.stages import HEADINGS, stage_notes, stage_tables
 
 if TYPE_CHECKING:
     from twin.identification.windows import WindowResult
@@ -18,20 +19,27 @@ COLOURS = {"accepted": "green", "degraded": "yellow", "refused": "red"}
 
 
 def print_result(structure: Structure, result: Identification) -> None:
-    console, member = Console(markup=False, highlight=False, emoji=False), structure.member
+    console = Console(markup=False, highlight=False, emoji=False)
     console.print(f"{structure.title}: {result.status}", style=f"bold {COLOURS[result.status]}")
     for reason in result.reasons:
         console.print(f"  {reason}")
-    if (found := result.stiffness) is None:
-        return
-    share = found.std / found.value
+    if result.stiffness:
+        _print_stiffness(console, structure, result, result.stiffness)
+    for title, rows in stage_tables(structure, result):
+        _table(console, [heading.lower() for heading in HEADINGS], rows, title)
+    if notes := stage_notes(result):
+        console.print("", *notes, sep="\n")
+
+
+def _print_stiffness(console: Console, structure: Structure, result: Identification, found: Estimate) -> None:
+    member, share = structure.member, found.std / found.value
     console.print(f"\n{found.name} = {found.value:.5g} ± {found.std:.2g} {found.unit}", style="bold", end="")
     console.print(f"  (one standard deviation, {100 * share:.2g}%)")
     console.print(f"{found.value / member.stiffness - 1:+.1%} against the design value of {member.stiffness:.4g}")
     if result.modes:
         console.print(f"It rests on the file's mass{_with_mass(result, member.mass_uncertainty)}.")
     else:
-        console.print("It rests on the measured load, and not on the mass.")
+        console.print("It rests on the known load, and not on the mass.")
     for unknown in result.unknowns:
         console.print(f"{unknown.name} = {unknown.value:.3g} ± {unknown.std:.2g} {unknown.unit}")
     if result.tones_hz:
@@ -78,8 +86,10 @@ def _with_mass(result: Identification, uncertainty: float) -> str:
     return f"; with its uncertainty of {100 * uncertainty:g}%, the deviation is {result.absolute_std(uncertainty):.2g}"
 
 
-def _table(console: Console, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+def _table(console: Console, headings: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> None:
+    table = Table(
+        title=title, title_justify="left", title_style="bold", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False
+    )
     for heading in headings:
         table.add_column(heading, justify="right")
     for row in rows:

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 from scipy.special import chdtri, fdtri
 
-from twin.identification.calibration import WRONG_SCALE
 from twin.identification.evidence import UNCHECKED, Appraisal, Doubt, Misfit, excess, prior_std
 from twin.identification.loading import CLEAR, Loading
 from twin.identification.model import Model
@@ -19,13 +19,30 @@ from twin_models.spinn.recorded.problem import Fit, Part, Problem
 LEAST_ERROR = 1e-4  # of the largest reading
 BEST_GAIN, USUAL_GAIN = 0.003, 0.01  # how well a sensor's calibration is known
 OUTLIER = 1.15  # the factor by which a sensor on a uniform member may disagree with the rest
+ZONED_OUTLIER = 1.35  # and on one with zones or unknowns
 DEGRADING_MISFIT, REFUSING_MISFIT = 0.02, 0.1
+
+
+@dataclass(frozen=True)
+class Rival:
+    """Something that the files may have left out, fitted beside the stiffness."""
+
+    cause: str
+    explains: bool  # the misfit
+    left: float  # of the chi-square
+    shift: float  # the share by which it would change the stiffness
+    std: float  # of that share
+
+
+def disagree(ratios: Array, limit: float) -> np.ndarray:
+    return (ratios > limit) | (ratios < 1 / limit)
 
 
 @dataclass(frozen=True, eq=False)
 class LoadTest:
     model: Model
     loading: Loading
+    remedy: ClassVar[str] = "Check the supports and the positions."
 
     @cached_property
     def start(self) -> Array:
@@ -39,10 +56,10 @@ class LoadTest:
         ratios, loading = self._ratios(self.start), self.loading
         if np.nanmedian(ratios) < 0:
             raise RefusalError("The member moves against the load. Check `positive` for the force and the sensors.")
-        limit = OUTLIER if len(self.start) == 1 else WRONG_SCALE
-        wrong = np.asarray(((ratios > limit) | (ratios < 1 / limit)).any(0))
+        limit = OUTLIER if len(self.start) == 1 else ZONED_OUTLIER
+        wrong = self._outliers(ratios, limit)
         if 3 * wrong.sum() > np.isfinite(ratios).any(0).sum():
-            raise RefusalError("The deflections do not have this member's shape. Check the supports and the positions.")
+            raise RefusalError(f"The deflections do not have this member's shape. {self.remedy}")
         findings = [
             SensorFinding(id=self.model.sensors[index].id, fault="unrelated", used=False)
             for index in np.flatnonzero(wrong)
@@ -80,9 +97,9 @@ class LoadTest:
         )
 
     def appraise(self, fit: Fit, misfit: Misfit) -> Appraisal:
-        checked = self._used.sum() > len(fit.parameters) + 1
-        shift, cause = max(self._rival_shifts(fit.parameters) if misfit.shape and checked else (), default=(0.0, ""))
-        remedy = f"They fit {cause} better." if shift > DEGRADING_MISFIT else "Check the supports and the positions."
+        rivals = [rival for rival in self._weighed_rivals(fit.parameters) if rival.explains and misfit.shape]
+        shift = max((rival.shift for rival in rivals), default=0.0)
+        remedy = f"They fit {min(rivals, key=lambda rival: rival.left).cause} better." if rivals else self.remedy
         misshapen = f"The model does not fit: the deflections are {misfit.shape:.1%} off its shape. {remedy}"
         if misfit.shape > REFUSING_MISFIT:
             raise RefusalError(misshapen)
@@ -97,13 +114,19 @@ class LoadTest:
             )
         if not self.loading.drift_known:
             doubts.append(Doubt(UNCHECKED, "The load only rises, as a drift would. Record the unloading too."))
-        if not checked:
+        if self._independent <= len(fit.parameters) + 1:
             doubts.append(Doubt(UNCHECKED, "So few readings leave the supports unchecked. Add sensors."))
         return Appraisal(tuple(doubts))
 
     @cached_property
     def _used(self) -> np.ndarray:
         return np.isfinite(self.loading.std)
+
+    @cached_property
+    def _independent(self) -> int:
+        """How many readings there are, when those of one load at several sizes count once."""
+        shapes = np.linalg.matrix_rank(self._loads, rtol=0.01)
+        return int(self._used.sum(0).clip(max=shapes).sum())
 
     @cached_property
     def _loads(self) -> Array:
@@ -113,8 +136,10 @@ class LoadTest:
         return np.asarray(np.linalg.solve(self.model.form.stiffness(parameters), self._loads.T))
 
     def _expected(self, parameters: Array) -> tuple[Array, Array]:
-        deflections = self._deflections(parameters)
-        return (self.model.rows @ deflections).T, self.model.largest(deflections)
+        return self.model.under(self.loading.patterns, parameters)
+
+    def _outliers(self, ratios: Array, limit: float) -> np.ndarray:
+        return np.asarray(disagree(ratios, limit).any(0))
 
     def _ratios(self, parameters: Array) -> Array:
         """Measured over expected, or NaN where either is too small to tell."""
@@ -125,37 +150,46 @@ class LoadTest:
             raise RefusalError("No sensor is where the load moves the member enough. Move the load or the sensors.")
         return np.where(telling, self.loading.influence / np.where(telling, expected, 1), np.nan)
 
-    def _rival_shifts(self, parameters: Array) -> Iterator[tuple[float, str]]:
-        """The share by which each rival that explains the misfit would change the stiffness.
-
-        A wrong support changes a deflection's size ten times as much as its shape, so misfit alone says too little.
-        """
+    def _weighed_rivals(self, parameters: Array) -> Iterator[Rival]:
+        """A wrong support changes a deflection's size ten times as much as its shape: misfit alone says too little."""
+        if self._independent <= len(parameters) + 1:
+            return
         expected, largest = self._expected(parameters)
         weights = 1 / np.hypot(self.loading.std, LEAST_ERROR * largest)[self._used]
         measured, plain = self.loading.influence[self._used] * weights, expected[self._used] * weights
-        before, freedom = measured @ measured - (measured @ plain) ** 2 / (plain @ plain), len(measured) - 2
         for cause, change in self._rivals(parameters):
-            columns = np.c_[plain, change[self._used] * weights]
-            size, amount = np.linalg.lstsq(columns, measured, rcond=1e-9)[0]
-            after = np.square(measured - columns @ [size, amount]).sum()
-            significant = before - after > fdtri(1, freedom, 0.97) * after / freedom
-            explained = significant or after < chdtri(freedom, 0.01)
-            if explained and amount > 0:
-                yield abs(size - 1), cause
+            if change[self._used].any():
+                yield _weigh(cause, measured, plain, change[self._used] * weights)
 
     def _rivals(self, parameters: Array) -> Iterator[tuple[str, Array]]:
         """How the readings (load, sensor) would change with what the file may have left out."""
         model, form, deflections = self.model, self.model.form, self._deflections(parameters)
         member, flexibility = form.space.member, np.linalg.inv(form.stiffness(parameters))
-        sinks = np.array([sensor.measures == "displacement" for sensor in model.sensors])
-        yield "supports that sink", np.outer(self.loading.patterns.sum(1), sinks) * np.abs(deflections).max()
+        yield "supports that sink", self.loading.patterns @ self._sinking()
         if len(member.size) == 1 and len(form.trained) == form.zones:
             turns = form.space.evaluate(member.rotation[0], np.array([hold.at for hold in member.held])) @ form.basis
-            restraint = -(model.rows @ flexibility @ turns.T @ turns @ deflections).T * form.units[0] / member.size[0]
-            yield 'restraint at the supports, which can be given as "unknown",', restraint
-        for jack, load, shares in zip(model.jacks, model.loads, self.loading.patterns.T, strict=True):
+            restraint = -(model.rows @ flexibility @ turns.T @ turns @ deflections).T
+            yield 'restraint at the supports (which can be given as "unknown")', restraint
+        yield from self._own_rivals((model.rows @ flexibility).T)
+
+    def _sinking(self) -> Array:
+        """In proportion, what each load would add to each reading by sinking the supports."""
+        return np.outer(np.ones(len(self.model.loads)), [s.measures == "displacement" for s in self.model.sensors])
+
+    def _own_rivals(self, responses: Array) -> Iterator[tuple[str, Array]]:
+        """`responses` (feature, sensor) turn a load into readings."""
+        patterns = self.loading.patterns
+        for jack, load, shares in zip(self.model.jacks, self.model.loads, patterns.T, strict=True):
             if np.abs(shares).max() < 0.1:
-                yield (
-                    f"a load at {jack.id}, which reads none,",
-                    np.outer(self.loading.patterns.sum(1), model.rows @ flexibility @ load),
-                )
+                yield f"a load at {jack.id}, which reads none,", np.outer(patterns.sum(1), load @ responses)
+
+
+def _weigh(cause: str, measured: Array, plain: Array, change: Array) -> Rival:
+    before, freedom = measured @ measured - (measured @ plain) ** 2 / (plain @ plain), len(measured) - 2
+    change = change / np.linalg.norm(change)
+    columns = np.c_[plain, change * np.linalg.norm(plain)]
+    size, amount = np.linalg.lstsq(columns, measured, rcond=1e-9)[0]
+    after = np.square(measured - columns @ [size, amount]).sum()
+    explained = before - after > fdtri(1, freedom, 0.97) * after / freedom or after < chdtri(freedom, 0.01)
+    apart = np.linalg.norm(plain - change * (change @ plain)) + 1e-9
+    return Rival(cause, explained and amount > 0, after, abs(size - 1), np.sqrt(max(after / freedom, 1)) / apart)

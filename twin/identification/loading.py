@@ -13,6 +13,7 @@ from twin_ingest.record import Array, Channel
 MOST_BLOCKS = 100  # means over so few blocks of time are nearly independent
 SHORTEST_BLOCK = 3  # periods of the first mode, so that vibration averages out
 FEWEST_STAGES = 4
+FEW_ROWS = 30  # which were then read by hand, one for each stage
 CLEAR = 6  # standard deviations from which a sensor follows the load
 OWN_LOAD = 0.01  # the share of the forces' variance from which a pattern of them counts as a load of its own
 
@@ -29,11 +30,13 @@ class Loading:
 def find_loading(model: Model, channels: Mapping[str, Channel], readings: Mapping[str, Channel]) -> Loading | None:
     """If a measured force changes slowly, and the screened `channels` follow it."""
     forces = {index: readings[jack.id] for index, jack in enumerate(model.jacks) if jack.id in readings}
-    forces = {index: _despiked(force) for index, force in forces.items() if len(force.time) >= FEWEST_STAGES}
+    forces = {index: despiked(force) for index, force in forces.items() if len(force.time) >= FEWEST_STAGES}
     if not forces or len(model.design.rigid):
         return None
     start, end = max(force.time[0] for force in forces.values()), min(force.time[-1] for force in forces.values())
-    edges = np.linspace(start, end, 1 + int(np.clip((end - start) / (SHORTEST_BLOCK * model.period), 1, MOST_BLOCKS)))
+    logged = any(len(force.time) > FEW_ROWS for force in forces.values())
+    blocks = np.clip((end - start) / (SHORTEST_BLOCK * model.period), 1, MOST_BLOCKS) if logged else MOST_BLOCKS
+    edges = np.linspace(start, end, 1 + int(blocks))
     # A hammer or a shaker leaves nothing in the means: its record is read as vibration.
     forces = {i: f for i, f in forces.items() if np.var(_means(f.time, f.values[None], edges)) > np.var(f.values) / 2}
     if not forces:
@@ -60,7 +63,7 @@ def find_loading(model: Model, channels: Mapping[str, Channel], readings: Mappin
     return Loading(patterns, influence, std, float(np.median(wander[following])), drift_known)
 
 
-def _despiked(force: Channel) -> Channel:
+def despiked(force: Channel) -> Channel:
     kept = ~spikes(force)
     return Channel(force.time[kept], force.values[kept])
 

@@ -42,12 +42,17 @@ class Model:
     surveys: Array  # (kind of reading, point, feature), over the whole member
     kinds: list[int]  # of each sensor
     jacks: tuple[Sensor, ...]  # the force sensors
-    loads: Array  # (force sensor, feature)
+    loads: Array  # (force sensor or stated load, feature)
     mode_count: int
 
     def largest(self, vectors: Array) -> Array:
         """The most that each sensor could read of fields (feature, field), were it anywhere: (field, sensor)."""
         return np.asarray(np.abs(self.surveys @ vectors).max(1)[self.kinds].T)
+
+    def under(self, forces: Array, parameters: Array) -> tuple[Array, Array]:
+        """What each sensor reads under standing `forces` (case, load), and the `largest`: (case, sensor)."""
+        deflections = np.asarray(np.linalg.solve(self.form.stiffness(parameters), (forces @ self.loads).T), float)
+        return (self.rows @ deflections).T, self.largest(deflections)
 
     def predict(self, parameters: Array) -> Prediction:
         omega, vectors = self.form.modes(parameters, self.mode_count)
@@ -60,6 +65,11 @@ class Model:
     def design(self) -> Prediction:
         """As the file has it, with every unknown at 0."""
         return self.predict(np.array([float(name == "stiffness") for name, _ in self.form.trained]))
+
+    @cached_property
+    def blind(self) -> np.ndarray:
+        """Which sensors are where the member does not move, as on a support."""
+        return np.asarray(self.design.visibility.max(0) < 1e-3)
 
     @cached_property
     def gradients(self) -> Array:
@@ -94,13 +104,14 @@ class Model:
 
 
 @lru_cache(maxsize=256)
-def model_of(structure: Structure) -> Model:
+def model_of(structure: Structure, loaded: tuple[tuple[float, ...], ...] = ()) -> Model:
+    """With features for loads at the force sensors, and at the points `loaded`."""
     member = build_member(structure)
     sensors = tuple(sensor for sensor in structure.sensors if sensor.senses_motion)
     jacks = tuple(sensor for sensor in structure.sensors if sensor.measures == "force")
     axes = len(member.size)
     count = BEAM_MODES + len(structure.beam.supports) if structure.beam else SURFACE_MODES
-    places = np.reshape([jack.position for jack in jacks], (-1, axes))
+    places = np.reshape([*(jack.position for jack in jacks), *loaded], (-1, axes))
     form = weak_form(member, unknowns=list(unknown_parameters(structure)), modes=count, loads=places)
     lines = [np.linspace(0, span, 97 if axes == 1 else 23) for span in member.size]
     grid = np.stack(np.meshgrid(*lines), -1)

@@ -8,6 +8,8 @@ import numpy as np
 from twin.identification.calibration import calibrate
 from twin.identification.clocks import far_off_clocks
 from twin.identification.evidence import Evidence
+from twin.identification.holds import measured_holds
+from twin.identification.levels import Levels, read_levels
 from twin.identification.load_test import LoadTest
 from twin.identification.loading import find_loading
 from twin.identification.model import FARTHEST, Model, model_of
@@ -17,11 +19,14 @@ from twin.identification.refusal import RefusalError
 from twin.identification.screening import screen, without_clipping
 from twin.identification.separation import separate
 from twin.identification.spectra import Spectra, transform
+from twin.identification.staged import staged_test, stated_levels
 from twin.identification.tones import without_machines, without_steady_tones
 from twin.identification.transients import after_the_load, between_blows
 from twin.identification.vibration import Vibration
+from twin.member import TIME_DERIVATIVES
 from twin.readings import sensor_readings
 from twin.result import SensorFinding, Spectrum
+from twin.stages import Stages
 from twin.structure import Structure
 from twin_ingest.errors import InputError
 from twin_ingest.record import Channel, Record
@@ -34,11 +39,14 @@ class Notes:
     findings: list[SensorFinding] = field(default_factory=list)
     spectrum: Spectrum | None = None
     tones: list[float] = field(default_factory=list)  # Hz
+    levels: Levels | None = None  # of a load test
 
 
-def observe(structure: Structure, record: Record, notes: Notes) -> Evidence:
+def observe(structure: Structure, record: Record, notes: Notes, loads: Stages | None = None) -> Evidence:
     readings = sensor_readings(structure, record)
     _require_columns(structure, record, readings)
+    if loads:
+        return _sound(_stated(structure, record, loads, readings, notes), notes)
     model = model_of(structure)
     channels, notes.findings = screen(model, readings)
     if not channels:
@@ -47,10 +55,30 @@ def observe(structure: Structure, record: Record, notes: Notes) -> Evidence:
         notes.findings += [
             SensorFinding(id=j.id, fault="missing", used=False) for j in model.jacks if j.id not in readings
         ]
-        test, findings = LoadTest(model, loading).without_outliers()
-        notes.findings += findings
-        return test
+        notes.levels = read_levels(model, measured_holds(model, readings), channels)
+        return _sound(LoadTest(model, loading), notes)
     return _vibration(model, channels, notes)
+
+
+def _stated(
+    structure: Structure, record: Record, loads: Stages, readings: Mapping[str, Channel], notes: Notes
+) -> LoadTest:
+    static = [s.id for s in structure.sensors if s.senses_motion and s.measures not in TIME_DERIVATIVES]
+    if not (channels := {name: readings[name] for name in static if name in readings and readings[name].time.size}):
+        raise RefusalError("A standing load shows only in displacement, rotation or strain, and the record has none.")
+    notes.levels = levels = stated_levels(structure, record, loads, channels)
+    notes.findings += [
+        SensorFinding(id=sensor.id, fault="missing", used=False)
+        for sensor, deflection in zip(levels.model.sensors, levels.deflection[levels.loaded].T, strict=True)
+        if sensor.id in static and np.isnan(deflection).all()
+    ]
+    return staged_test(levels, loads)
+
+
+def _sound(test: LoadTest, notes: Notes) -> LoadTest:
+    test, findings = test.without_outliers()
+    notes.findings += findings
+    return test
 
 
 def _require_columns(structure: Structure, record: Record, readings: Mapping[str, Channel]) -> None:

@@ -12,6 +12,7 @@ from twin.identification.observation import Notes, observe
 from twin.identification.refusal import RefusalError
 from twin.identification.verdict import conclude, refuse
 from twin.result import Identification
+from twin.stages import Stages
 from twin.structure import Structure
 from twin_ingest.record import Record
 from twin_models.spinn.recorded.problem import Fit
@@ -31,26 +32,37 @@ class _Case:
     refusal: RefusalError | None = None
 
 
-def identify(structure: Structure, record: Record, *, device: Device = "auto") -> Identification:
-    """The stiffness that a record shows. A record that cannot answer gives the status "refused", with reasons."""
-    return identify_many([(structure, record)], device=device)[0]
+def identify(
+    structure: Structure, record: Record, *, loads: Stages | None = None, device: Device = "auto"
+) -> Identification:
+    """The stiffness that a record shows. A record that cannot answer gives the status "refused", with reasons.
+
+    `loads` makes it a load test under those stated loads.
+    """
+    return _identified([(structure, record)], loads, device)[0]
 
 
 def identify_many(records: Iterable[tuple[Structure, Record]], *, device: Device = "auto") -> list[Identification]:
     """Identify many records as one batch. Each record's samples are let go before the next is read."""
+    return _identified(records, None, device)
+
+
+def _identified(
+    records: Iterable[tuple[Structure, Record]], loads: Stages | None, device: Device
+) -> list[Identification]:
     where = torch_device(device)
     with threads_for(0):
-        cases = [_observed(structure, record) for structure, record in records]
+        cases = [_observed(structure, record, loads) for structure, record in records]
         unsettled = [case for case in cases if case.refusal is None]
         for _ in range(MOST_PASSES):
             unsettled = _train(unsettled, where)
     return [_judged(case).model_copy(update={"device": where.type}) for case in cases]
 
 
-def _observed(structure: Structure, record: Record) -> _Case:
+def _observed(structure: Structure, record: Record, loads: Stages | None) -> _Case:
     case = _Case(structure)
     try:
-        case.evidence = observe(structure, record, case.notes)
+        case.evidence = observe(structure, record, case.notes, loads)
         case.misfit = case.evidence.misfit(case.evidence.start, np.ones(len(case.evidence.model.sensors)))
     except RefusalError as refusal:
         case.refusal = refusal.with_traceback(None)

@@ -42,7 +42,8 @@ def conclude(structure: Structure, evidence: Evidence, fit: Fit, misfit: Misfit,
         cause = " ".join(appraisal.reasons) or "Leave fewer zones or unknowns, or add sensors."
         raise RefusalError(f"The record leaves the stiffness open. {cause}")
     findings = notes.findings + _wrong_gains(evidence, fit, notes)
-    reasons = (*map(_sentence, findings), *appraisal.reasons, *_far_from_design(stiffness / member.stiffness))
+    far = _far_from_design(stiffness / member.stiffness, static=notes.levels is not None)
+    reasons = (*map(_sentence, findings), *appraisal.reasons, *far)
     edges = np.linspace(0, member.size[0], zones + 1)
     return Identification(
         status="degraded" if reasons else "accepted",
@@ -65,6 +66,7 @@ def conclude(structure: Structure, evidence: Evidence, fit: Fit, misfit: Misfit,
         ),
         sensors=tuple(findings),
         tones_hz=tuple(sorted(set(notes.tones))),
+        stages=notes.levels.table(fit.parameters) if notes.levels else (),
         spectrum=notes.spectrum,
     )
 
@@ -75,6 +77,7 @@ def refuse(refusal: RefusalError, notes: Notes) -> Identification:
         reasons=(str(refusal), *map(_sentence, notes.findings)),
         sensors=tuple(notes.findings),
         tones_hz=tuple(sorted(set(notes.tones))),
+        stages=notes.levels.table(None) if notes.levels else (),
         spectrum=notes.spectrum,
     )
 
@@ -93,9 +96,8 @@ def _wrong_gains(evidence: Evidence, fit: Fit, notes: Notes) -> list[SensorFindi
     ]
 
 
-def _far_from_design(ratio: float) -> list[str]:
+def _far_from_design(ratio: float, *, static: bool) -> list[str]:
     if abs(np.log(ratio)) < np.log(SURPRISING_FACTOR):
         return []
-    return [
-        f"The stiffness is {ratio:.3g} times the design value. Check the mass, the size and the record's time unit."
-    ]
+    suspects = "the loads and the sensors' units" if static else "the mass, the size and the record's time unit"
+    return [f"The stiffness is {ratio:.3g} times the design value. Check {suspects}."]

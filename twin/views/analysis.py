@@ -9,6 +9,7 @@ from typing import Protocol
 from twin.forces import ForceEstimator
 from twin.health.gauge import watched_grid
 from twin.result import Identification
+from twin.stages import load_stages
 from twin.structure import Structure, load_structure
 from twin.views.diagrams import Diagram, diagrams_at_peaks
 from twin_ingest.errors import InputError, NoAnswerError
@@ -25,13 +26,13 @@ class Upload(Protocol):
 class Analysis:
     structure: Structure
     identification: Identification
-    diagrams: dict[str, Diagram]  # each at its peak; none if no stiffness was found, or the notes say why
+    diagrams: dict[str, Diagram]  # each at its peak; none under stated loads or with no stiffness, or the notes say why
     from_rest: bool = False
     sees_static: bool = True
     notes: tuple[str, ...] = ()
 
 
-def analyse(structure_file: Upload, record_file: Upload) -> Analysis:
+def analyse(structure_file: Upload, record_file: Upload, loads_file: Upload | None = None) -> Analysis:
     """Nothing is kept on disk, and messages name the files as they were uploaded."""
     from twin.identification import identify
 
@@ -39,10 +40,14 @@ def analyse(structure_file: Upload, record_file: Upload) -> Analysis:
         try:
             structure = load_structure(_saved(structure_file, folder))
             record = read_record(_saved(record_file, folder))
+            loads = load_stages(_saved(loads_file, folder)) if loads_file else None
         except InputError as error:
             raise InputError(str(error).replace(folder + os.sep, "")) from None
     unreadable = {column: message.replace(folder + os.sep, "") for column, message in record.unreadable.items()}
     record = replace(record, source=record_file.name, unreadable=unreadable)
+    if loads and loads_file:  # its readings may be a few rows, which hold no response to follow
+        loads = loads.model_copy(update={"source": loads_file.name})
+        return Analysis(structure, identify(structure, record, loads=loads), {})
     found = identify(structure, record)
     if found.stiffness is None:
         return Analysis(structure, found, {})

@@ -12,17 +12,20 @@ from twin_dashboard.tiles import peak_tile, stiffness_tile
 
 def show() -> None:
     markup.heading("Analyse a file", "Nothing is stored, and no site is needed")
-    left, right = st.columns(2)
+    left, middle, right = st.columns(3)
     structure_file = left.file_uploader("Structure file (TOML)", max_upload_size=1)
-    record_file = right.file_uploader("Record (CSV, Parquet, Excel, TDMS, LVM or UFF)")
+    record_file = middle.file_uploader("Record (CSV, Parquet, Excel, TDMS, LVM or UFF)")
+    loads_file = right.file_uploader("Loads (TOML), for a load test with no force channel", max_upload_size=1)
     if structure_file is None or record_file is None:
         st.session_state.pop("analysed", None)
-        markup.notice("idle", "Give both files. For a trial, the command “twin example FOLDER” writes a pair.")
+        markup.notice(
+            "idle", "Give a structure file and a record. For a trial, the command “twin example FOLDER” writes a pair."
+        )
         return
-    files = structure_file.file_id, record_file.file_id
+    files = structure_file.file_id, record_file.file_id, loads_file and loads_file.file_id
     if st.session_state.get("analysed", [None])[0] != files:
         with st.spinner("Identifying"):
-            analysis = analyse(structure_file, record_file)
+            analysis = analyse(structure_file, record_file, loads_file)
         st.session_state["analysed"] = files, analysis, evidence.charts_of(analysis.structure, analysis.identification)
     _result(*st.session_state["analysed"][1:])
 

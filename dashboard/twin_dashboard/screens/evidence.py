@@ -1,8 +1,11 @@
-"""Why an identification says what it does: its reasons, spectrum, modes and zones."""
+"""Why an identification says what it does: its reasons, spectrum, modes, stages and zones."""
+
+from html import unescape
 
 from twin.plots import evidence_figures
 from twin.result import Identification
 from twin.structure import Structure
+from twin.views.stages import HEADINGS, stage_notes, stage_tables
 from twin_dashboard import markup, wording
 from twin_dashboard.chart import Chart, draw
 
@@ -16,13 +19,11 @@ def charts_of(structure: Structure, found: Identification) -> list[Chart]:
         for own in ("template", "legend", "margin"):
             del plain["layout"][own]
         plain["layout"]["height"] -= 80  # which the title and the legend took
-        if "annotations" in plain["layout"]:  # one panel for each mode
+        if headings := plain["layout"].get("annotations"):  # one panel for each mode or stage
             plain["layout"]["margin"] = {"t": 28}
-            for heading, fitted, measured in zip(
-                plain["layout"]["annotations"], plain["data"][::2], plain["data"][1::2], strict=False
-            ):
-                heading["font"] = {"size": 11}
-                fitted["meta"] = measured["meta"] = heading["text"]
+            for index, trace in enumerate(plain["data"]):
+                heading = headings[index * len(headings) // len(plain["data"])]
+                heading["font"], trace["meta"] = {"size": 11}, unescape(heading["text"])
         charts.append(Chart(title, plain))
     return charts
 
@@ -42,6 +43,9 @@ def show(structure: Structure, found: Identification, charts: list[Chart], subje
     )
     for chart in charts:
         draw(chart, subject)
+    stages = stage_tables(structure, found)
+    markup.table(["Stage", *HEADINGS], ((title, *row) for title, rows in stages for row in rows))
+    markup.notes(stage_notes(found))
     markup.table(
         ["Zone", "Along", structure.member.stiffness_name, "±2σ", "Smallest detectable loss"],
         (

@@ -1,0 +1,183 @@
+"""A load test whose loads were weighed and stated, and not measured."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import product
+from math import dist
+
+import numpy as np
+
+from twin.identification.bearings import on_springs, on_supports, sinking
+from twin.identification.evidence import UNCHECKED, Appraisal, Doubt, Misfit
+from twin.identification.holds import stated_holds
+from twin.identification.levels import Levels, read_levels
+from twin.identification.load_test import DEGRADING_MISFIT, OUTLIER, REFUSING_MISFIT, LoadTest, disagree
+from twin.identification.loading import CLEAR, Loading
+from twin.identification.model import Model, model_of
+from twin.identification.refusal import RefusalError
+from twin.stages import Stages, StandingLoad
+from twin.structure import Structure
+from twin_ingest.errors import InputError
+from twin_ingest.record import Array, Channel, Record
+from twin_models.mechanics.expressions import Expression, u
+from twin_models.spinn.recorded.problem import Fit
+
+SPREAD = 16  # Gauss points along each side of a spread load
+HIDDEN = 0.05  # of the stiffness: assumed for supports and positions that the readings cannot check
+SHARP = 24  # places of loads that get features of their own
+BY_HAND = 0.01  # of the largest reading: an error that is no sign of a faulty sensor
+
+
+@dataclass(frozen=True, eq=False)
+class StagedTest(LoadTest):
+    """Its loads are the loaded stages."""
+
+    levels: Levels
+    stages: Stages
+    doubts: tuple[Doubt, ...]  # that the readings raise by themselves
+    remedy = "Check the supports, and the stages' times and positions."
+
+    def appraise(self, fit: Fit, misfit: Misfit) -> Appraisal:
+        appraisal = Appraisal((*super().appraise(fit, misfit).doubts, *self.doubts, self._unseen(fit.parameters)))
+        return Appraisal((*appraisal.doubts, Doubt(np.hypot(appraisal.widening, self.stages.weight_uncertainty))))
+
+    @property
+    def _names(self) -> list[str]:
+        return [f'stage "{hold.name}"' for hold in self.levels.holds if hold.forces.any()]
+
+    def _unseen(self, parameters: Array) -> Doubt:
+        """What the readings cannot rule out, though they fit."""
+        rival = max(self._weighed_rivals(parameters), key=lambda rival: rival.std, default=None)
+        if rival is None or rival.std < HIDDEN:
+            return Doubt(rival.std if rival else 0.0)
+        effect = f"worth {min(2 * rival.std, 1):.0%} of the stiffness"
+        return Doubt(HIDDEN, f"The readings are too few or too coarse to rule out {rival.cause}, {effect}.")
+
+    def _expected(self, parameters: Array) -> tuple[Array, Array]:
+        """A light stage is read no more finely than a heavy one."""
+        expected, largest = super()._expected(parameters)
+        return expected, np.broadcast_to(largest.max(0), largest.shape)
+
+    def _outliers(self, ratios: Array, limit: float) -> np.ndarray:
+        """Sensors that disagree in most stages. A stage that disagrees at most sensors is not as it was stated."""
+        expected, largest = self._expected(self.start)
+        clear = np.abs(self.loading.influence - expected) > 3 * np.hypot(self.loading.std, BY_HAND * largest)
+        off, told = disagree(ratios, limit) & clear, np.isfinite(ratios)
+        wrong = 2 * off.sum(0) > told.sum(0)
+        for name, row, against, count in zip(self._names, ratios, (off & ~wrong).sum(1), told.sum(1), strict=True):
+            if 2 * against > count and disagree(ratio := np.nanmedian(row), OUTLIER):
+                raise RefusalError(
+                    f"The readings of {name} are {ratio:.2f} times what the stages together imply. Check its times, "
+                    "weights and positions; if they are right, the member is not linear."
+                )
+        return np.asarray(wrong)
+
+    def _sinking(self) -> Array:
+        if len(self.model.form.space.member.size) > 1:
+            return super()._sinking()
+        return on_springs(self.model, [load.x for load in self.stages.loads]) * (not self.levels.net)
+
+    def _own_rivals(self, responses: Array) -> Iterator[tuple[str, Array]]:
+        patterns, space = self.loading.patterns, self.model.form.space
+        work = np.square(self._loads).sum(1)
+        # A stage that is nearly the whole test has no others to be wrong against.
+        each = [(self._names[n], np.eye(len(work))[:, [n]]) for n in np.flatnonzero(work < 0.95 * work.sum())]
+        for name, alone in each:
+            yield from _either_way(f"another weight in {name}", alone * (self._loads @ responses))
+        for axis, letter in enumerate("xy"[: len(space.member.size)]):
+            moved = patterns @ _spread(self.model, self.stages.loads, u.d(axis)) @ responses
+            yield from _either_way(f"loads at another {letter}", moved)
+            for name, alone in each:
+                yield from _either_way(f"loads at another {letter} in {name}", alone * moved)
+
+
+def stated_levels(structure: Structure, record: Record, stages: Stages, channels: Mapping[str, Channel]) -> Levels:
+    """Without the supports' sinking, where gauges on them give it."""
+    for number, stage in enumerate(stages.stages, 1):
+        for count, load in enumerate(stage.loads, 1):
+            try:
+                for corner in product(*load.extents):
+                    structure.require_on_member(f"stages no. {number}, loads no. {count}", corner)
+            except ValueError as error:
+                raise InputError(f"{stages.source}: {error}, or leave out what stands beyond it") from None
+    holds = stated_holds(stages, record, channels)
+    model = model_of(structure, _sharp(structure, stages.loads))
+    if model.design.rigid.size:
+        raise RefusalError("The supports leave this member free to move, so it can carry no standing load.")
+    model = replace(model, jacks=(), loads=_spread(model, stages.loads, u))
+    levels = read_levels(model, holds, channels)
+    shares = sinking(structure.beam, model, np.isfinite(levels.deflection[levels.loaded]).sum(0) > 0)
+    return levels if shares is None else levels.less_sinking(shares)
+
+
+def staged_test(levels: Levels, stages: Stages) -> StagedTest:
+    model, deflection = levels.model, levels.deflection[levels.loaded]
+    used = np.isfinite(deflection) & ~model.blind
+    influence, std = np.where(used, deflection, 0), np.where(used, levels.std[levels.loaded] + 1e-150, np.inf)
+    following = np.asarray((np.abs(influence) > CLEAR * std).any(0))
+    if not following.any():
+        raise RefusalError("No reading changes with the stages. Check their times, and the time zone of both files.")
+    # Each kind of sensor counts alike, whatever its unit.
+    sizes = np.array([np.abs(influence[:, np.equal(model.kinds, kind)]).max() or np.inf for kind in model.kinds])
+    doubts = (
+        *_unrest(levels, np.abs(influence).max(0), following),
+        *_zeros(levels, influence, sizes),
+        *_sunk(levels, sizes),
+    )
+    loading = Loading(levels.forces[levels.loaded], influence, std, wander=0.0, drift_known=True)
+    return StagedTest(model, loading, levels, stages, doubts)
+
+
+def _unrest(levels: Levels, reach: Array, following: np.ndarray) -> Iterator[Doubt]:
+    shares = np.median(np.nan_to_num(levels.unrest[:, following]) / reach[following], 1)
+    share = float(shares.max())
+    reason = (
+        f'The readings move by {share:.0%} within stage "{levels.holds[int(shares.argmax())].name}". '
+        "Check its times: it should start once the load stands and the creep has settled."
+    )
+    if share > REFUSING_MISFIT:
+        raise RefusalError(reason)
+    yield Doubt(max(share, 0), reason if share > DEGRADING_MISFIT else None)
+
+
+def _zeros(levels: Levels, influence: Array, sizes: Array) -> Iterator[Doubt]:
+    """A drift would come steadily and a permanent set at once. The readings cannot tell which they hold."""
+    residual, shape = levels.residual[levels.loaded] / sizes, influence / sizes
+    if np.isnan(residual[:, shape.any(0)]).all(1).any():
+        yield Doubt(UNCHECKED, "A drift or a permanent set would not show. Read the zeros before and after the loads.")
+    left, size = np.abs(np.nansum(residual * shape, 1)), np.square(shape).sum(1)
+    share = left.sum() / size.sum() / 3  # the error lies between none and about half of what is left
+    kept = f"{left[size.argmax()] / size.max():.0%} of the largest deflection"
+    reason = f"The readings do not return to their zeros, by {kept}: permanent set, drift or wrong times."
+    yield Doubt(share, reason if share > DEGRADING_MISFIT else None)
+
+
+def _sunk(levels: Levels, sizes: Array) -> Iterator[Doubt]:
+    if not levels.net:
+        share = float(np.nan_to_num(np.abs(levels.deflection) / sizes)[:, on_supports(levels.model)].max(initial=0))
+        reason = f"The supports sink by up to {share:.0%} of the deflection, which was not taken off."
+        yield Doubt(share, reason if share > DEGRADING_MISFIT else None)
+
+
+def _sharp(structure: Structure, loads: list[StandingLoad]) -> tuple[tuple[float, ...], ...]:
+    """The places of loads nearest to a sensor, and above all to a strain gauge. Smooth features serve the rest."""
+    sensors = [(s.position, 0.1 if s.measures == "strain" else 1.0) for s in structure.sensors if s.senses_motion]
+    places = dict.fromkeys(
+        at for load in loads for at in ([load.position] if load.y is not None else product(*load.extents))
+    )
+    return tuple(sorted(places, key=lambda at: min(share * dist(at, near) for near, share in sensors))[:SHARP])
+
+
+def _spread(model: Model, loads: list[StandingLoad], expression: Expression) -> Array:
+    """The mean of an expression of each feature under each load: (load, feature)."""
+    means = []
+    for load in loads:
+        rules = [np.polynomial.legendre.leggauss(SPREAD if end > start else 1) for start, end in load.extents]
+        lines = [np.interp(nodes, [-1, 1], extent) for (nodes, _), extent in zip(rules, load.extents, strict=True)]
+        weights = np.prod(list(product(*(weights / 2 for _, weights in rules))), 1)
+        means.append(weights @ model.form.space.evaluate(expression, np.array(list(product(*lines)))))
+    return np.asarray(means @ model.form.basis)
+
+
+def _either_way(cause: str, change: Array) -> list[tuple[str, Array]]:
+    return [(cause, change), (cause, -change)]
