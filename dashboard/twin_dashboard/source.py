@@ -6,6 +6,7 @@ from time import time
 
 import streamlit as st
 
+from twin.commissioning.instruments import Inspection, inspect_instruments
 from twin.commissioning.review import Review, check_structure
 from twin.health.condition import Condition
 from twin.health.history import History
@@ -89,6 +90,12 @@ def traces(structure_id: str, end: float, span: float) -> dict[str, signals.Sign
 @briefly
 def spectra(structure_id: str, end: float) -> dict[str, signals.SensorSpectrum]:
     return signals.spectra(samples(), site().structure(structure_id), end)
+
+
+@briefly
+def inspection(structure_id: str) -> Inspection:
+    status = samples().status(structure_id)
+    return inspect_instruments(samples(), site().structure(structure_id), status, every_noise=True)
 
 
 @for_a_while

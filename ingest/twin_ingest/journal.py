@@ -50,6 +50,7 @@ MIGRATIONS = (
     CREATE TABLE heartbeats (structure TEXT PRIMARY KEY, time INTEGER, running INTEGER, problems TEXT) WITHOUT ROWID;
     CREATE TABLE notes (key TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;
     """,
+    "ALTER TABLE blocks ADD COLUMN conflicts INTEGER NOT NULL DEFAULT 0;",  # its message's samples that were left out
 )
 
 

@@ -102,4 +102,5 @@ def _sensor_status(sensor: str, *row: Any) -> SensorStatus:
         duplicates=duplicates,
         gaps=gaps,
         missing_seconds=max(0.0, missing / SECOND),
+        arrived=arrived and moment(arrived),
     )

@@ -49,6 +49,15 @@ class SensorStatus:
     duplicates: int = 0
     gaps: int = 0
     missing_seconds: float = 0.0
+    arrived: datetime | None = None  # when new samples were last stored, by the clock of ingest
+
+    @property
+    def newest(self) -> datetime | None:
+        """When its latest sample was taken, at the latest: not after it arrived, whatever the sensor's clock says."""
+        return self.latest and min(self.latest, self.arrived or self.latest)
+
+    def has_arrived_since(self, unix_seconds: float) -> bool:
+        return self.arrived is not None and self.arrived.timestamp() > unix_seconds
 
 
 @dataclass(frozen=True)

@@ -65,11 +65,11 @@ class SeriesWriter(Series):
         reach = _reach(block)
         known, equal = _compare(block, self.read(int(block.time[0]) - reach, int(block.time[-1]) + reach + 1))
         known |= self._removed(block)
+        duplicates, conflicts = int((known & equal).sum()), int((known & ~equal).sum())
         if not known.all():
-            self._insert([block[~known]])
-        duplicates = int((known & equal).sum())
+            self._insert([block[~known]], conflicts=conflicts)
         self.journal.execute("UPDATE series SET duplicates = duplicates + ? WHERE id = ?", duplicates, self.id)
-        return Written(int((~known).sum()), duplicates, int(known.sum()) - duplicates)
+        return Written(int((~known).sum()), duplicates, conflicts)
 
     def _removed(self, block: Block) -> NDArray[np.bool_]:
         """Times whose samples retention has removed. Storing them again would overwrite InfluxDB unchecked."""
@@ -80,19 +80,21 @@ class SeriesWriter(Series):
             removed &= (block.time <= start + _reach(block)) | (block.time >= end - _reach(block))
         return removed
 
-    def _insert(self, run: list[Block]) -> None:
+    def _insert(self, run: list[Block], *, conflicts: int = 0) -> None:
         if not run:
             return
         arrival = max(time.time_ns(), (self.journal.value("SELECT max(id) FROM blocks") or 0) + 1)
         scale, offset = self.stream.to_si(self.stream.unit)
         pieces = list(_rows_of(run))
         self.journal.execute_many(
-            "INSERT INTO blocks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO blocks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
             (
                 (key, self.id, int(row.time[0]), int(row.time[-1]), len(row), row.rate, scale, offset, *_blobs(row))
                 for key, row in enumerate(pieces, arrival)
             ),
         )
+        if conflicts:
+            self.journal.execute("UPDATE blocks SET conflicts = ? WHERE id = ?", conflicts, arrival)
         keys = range(arrival, arrival + len(pieces))
         self.journal.execute_many("INSERT INTO outbox VALUES (?, ?, NULL)", ((k, self.stream.structure) for k in keys))
         whole = joined(pieces)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import zipfile
 from dataclasses import replace
 
@@ -78,7 +79,7 @@ def test_the_fleet_is_worst_first_and_old_data_is_never_green(tab):
     rows = tab.page.locator(".fleet a")
     expect(rows).to_have_count(3)
     assert [row.get_attribute("data-id") for row in rows.all()] == ["span", "new", "floor"]
-    for text in (MARKUP, "Alarm", "Stale", "EI 1,998 MN·m²"):
+    for text in (MARKUP, "Alarm", "Stale", "EI 1,998 MN·m²", "refused in 24 h: 1 of", f"ago. {MARKUP}"):
         expect(rows.first).to_contain_text(text)
     expect(rows.nth(1)).to_contain_text("Sample never")
     assert len(rows.first.locator("polyline").get_attribute("points").split()) > 2
@@ -202,7 +203,8 @@ def test_windows_a_request_and_a_new_baseline(tab, span):
 
 def test_sensors_with_their_rates_gaps_and_rejects(tab):
     visit(tab, "span", "Sensors")
-    expect(tab.page.get_by_role("row").filter(has_text="10.5 m")).to_contain_text("Silent")
+    expect(tab.page.get_by_role("row").filter(has_text="10.5 m")).to_contain_text(re.compile("Silent|delayed"))
+    assert tab.page.locator(".sheet .good").count() == 0
     expect(tab.page.get_by_role("row").filter(has_text="10.5 m")).to_contain_text("50 Hz")
     assert np.mean(tab.traces("Traces")["s3 (m)"]["y"]) == pytest.approx(0.003 + 0.979 * DEFLECTION, rel=0.02)
     assert tab.traces("Spectra")["s1"]["x"][-1] == pytest.approx(25, rel=0.01)
@@ -210,6 +212,8 @@ def test_sensors_with_their_rates_gaps_and_rejects(tab):
     tab.says(f"twin/{MARKUP}")
     expect(tab.page.get_by_role("row").filter(has_text="twin/span/s1")).to_contain_text("JSON")
     tab.says("59 min")
+    tab.part("Refused windows")
+    expect(tab.page.get_by_role("row").filter(has_text="UTC")).to_contain_text(MARKUP)
     tab.part("Layout")
     tab.says(f"{np.pi / 2 / LENGTH**2 * np.sqrt(EI / MASS):.4g} Hz")
 

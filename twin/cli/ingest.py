@@ -114,11 +114,17 @@ def status(
     as_json: AsJson = False,
     check: Annotated[bool, typer.Option("--check", help="Exit with 3 unless ingest runs without problems.")] = False,
 ) -> None:
-    """Show rates, lag, backlog, gaps and rejects."""
+    """Show rates, clocks, noise, lag, backlog, gaps and rejects."""
     from twin.cli.ingest_views import print_json, print_statuses
+    from twin.commissioning.instruments import inspect_instruments
 
     site = _site(site_path, only)
-    statuses = site.open_samples().statuses(only)
+    samples = site.open_samples()
+    statuses = samples.statuses(only)
+    if not check:  # which a supervisor runs often, and on any size of fleet
+        statuses = [
+            inspect_instruments(samples, site.structure(one.structure), one, every_noise=False) for one in statuses
+        ]
     if as_json:
         print_json(statuses)
     else:

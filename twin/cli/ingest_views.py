@@ -8,11 +8,14 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from twin.commissioning.instruments import FIGURES, Inspection, shown_figures
 from twin.live.site import Site
+from twin.structure import Structure
 from twin_ingest.quarantine import Entry
 from twin_ingest.status import SensorStatus, Status
 
 MOST_REJECTS = 5
+TRAFFIC = "Samples", "Arriving, 1/s", "Lag", "Gaps", "Missing", "Repeats"
 
 
 def print_json(items: Sequence[Status | Entry]) -> None:
@@ -27,12 +30,9 @@ def print_statuses(site: Site, statuses: Sequence[Status]) -> None:
         console.print(f"{status.structure}: ingest {state}{backlog}", style="bold" if status.running else "bold red")
         for problem in status.problems:
             console.print(_printable(problem), style="red")
-        table = Table("Sensor", box=box.SIMPLE_HEAD)
-        for heading in ("Samples", "Rate, Hz", "Arriving, 1/s", "Lag", "Gaps", "Missing", "Repeats"):
-            table.add_column(heading, justify="right")
-        for sensor in status.sensors:
-            table.add_row(sensor.sensor, *_figures(sensor))
-        console.print(table)
+        console.print(_table(TRAFFIC, {sensor.sensor: _figures(sensor) for sensor in status.sensors}))
+        if isinstance(status, Inspection):
+            _print_instruments(console, site.structure(status.structure), status)
     rejects = list(dict.fromkeys(rejects for status in statuses for rejects in status.rejects))
     for one in rejects[:MOST_REJECTS]:
         console.print(_printable(f"{one.count:,} quarantined from {one.topic}: {one.reason}"), style="yellow")
@@ -54,12 +54,28 @@ def print_quarantine(entries: Sequence[Entry], total: int) -> None:
     console.print(f"{len(entries):,} of {total:,} quarantined messages.")
 
 
+def _print_instruments(console: Console, structure: Structure, inspection: Inspection) -> None:
+    pairs = zip(structure.sensors, inspection.sensors, strict=True)
+    if rows := {sensor.id: shown_figures(sensor, one) for sensor, one in pairs if one.latest}:
+        console.print(_table(FIGURES, rows))
+    for sentence in inspection.departures:
+        console.print(sentence, style="yellow")
+
+
+def _table(headings: Sequence[str], rows: dict[str, list[str]]) -> Table:
+    table = Table("Sensor", box=box.SIMPLE_HEAD, collapse_padding=True)
+    for heading in headings:
+        table.add_column(heading.replace(" rate", "\nrate").replace(" noise", "\nnoise"), justify="right")
+    for sensor, figures in rows.items():
+        table.add_row(sensor, *figures)
+    return table
+
+
 def _figures(sensor: SensorStatus) -> list[str]:
     if sensor.latest is None:
         return ["none yet"]
     return [
         f"{sensor.samples:,}",
-        f"{sensor.sample_rate:.4g}",
         f"{sensor.arrival_rate:,.1f}",
         _duration((datetime.now(UTC) - sensor.latest).total_seconds()),
         f"{sensor.gaps:,}",

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from pydantic import Field
 
 from twin.commissioning.placement import better_layout
-from twin.commissioning.sight import BLIND, FAINT, Sight
+from twin.commissioning.rates import together
+from twin.commissioning.sight import BLIND, FAINT, SAMPLES_A_PERIOD, Sight
 from twin.member import TIME_DERIVATIVES, unknown_parameters
 from twin.result import Finding
 from twin.structure import Sensor, Structure
 from twin_ingest.errors import InputError
 
 MOST_MODES = 40
-SAMPLES_A_PERIOD = 2.5  # of the highest mode
 
 
 class ModeSight(Finding):
@@ -110,8 +110,14 @@ def _notes(structure: Structure, sight: Sight, sensors: Sequence[Sensor]) -> Ite
         yield "No sensor measures motion, so nothing can be identified yet."
     elif not static:
         yield "These sensors cannot see static load: moments and shears will cover the vibration alone."
-    for sensor, shape in zip(sensors, sight.shapes(sensors), strict=True):
-        if abs(shape).max() < FAINT:
+    reach = sight.in_band(sensors).sum(axis=1).astype(int)
+    yield from together(
+        (sensor.id, f"At the declared {sensor.rate:g} Hz, {{}} cannot show mode {modes + 1} or higher ones.")
+        for sensor, modes in zip(sensors, reach, strict=True)
+        if modes < sight.omega.size
+    )
+    for sensor, shape, modes in zip(sensors, sight.shapes(sensors), reach, strict=True):
+        if modes and abs(shape).max() < FAINT:
             yield f"Sensor {sensor.id} hardly moves in any of these modes."
     if untared := [sensor.id for sensor in static if sensor.zero is None]:
         yield f"With no zero stated for {', '.join(untared)}, results will be a change from rest."

@@ -14,6 +14,7 @@ from twin_models.mechanics.space import combine
 FAINT = 0.2  # a mode is unseen if no sensor reads this share of what it would read at the best place
 ALIKE = 0.9  # two modes are confused above this modal assurance criterion at the sensors
 BLIND = 0.2  # a zone is unseen if a loss of this share would not show
+SAMPLES_A_PERIOD = 2.5  # that a mode needs
 
 # The record for which a detectable loss is stated.
 SECONDS = 600
@@ -39,7 +40,12 @@ class Sight:
 
     def shapes(self, sensors: Sequence[Sensor]) -> Array:
         """What each sensor reads of each mode, as a share of the most that it could read anywhere: (sensor, mode)."""
-        return sensor_rows(self._space, sensors) @ self._vectors / self._largest(sensors)
+        return sensor_rows(self._space, sensors) @ self._vectors / self._largest(sensors) * self.in_band(sensors)
+
+    def in_band(self, sensors: Sequence[Sensor]) -> Array:
+        """1 where a sensor's declared rate, if any, is high enough for a mode, and else 0: (sensor, mode)."""
+        rates = np.array([sensor.rate or np.inf for sensor in sensors])
+        return np.asarray(rates[:, None] >= SAMPLES_A_PERIOD * self.omega / (2 * np.pi), float)
 
     def visibility(self, sensors: Sequence[Sensor]) -> Array:
         return np.asarray(np.abs(self.shapes(sensors)).max(axis=0, initial=0).clip(max=1))
@@ -71,7 +77,7 @@ class Sight:
         values = self._space.evaluate(reading(self.member, sensor), self.places) @ self._vectors
         # A mode may have no slope at all along one axis.
         largest = np.abs(values).max(axis=0).clip(1e-3 * np.abs(values[:, 0]).max() + 1e-300)
-        return values / largest, largest
+        return values / largest * self.in_band([sensor]), largest
 
     def _largest(self, sensors: Sequence[Sensor]) -> Array:
         return np.reshape([self.everywhere(kind_of(sensor))[1] for sensor in sensors], (-1, self.omega.size))
@@ -95,13 +101,13 @@ class Sight:
     def _information(self, sensors: Sequence[Sensor]) -> Array:
         """Fisher's information on the parameters, then each sensor's gain, then each mode's amplitude."""
         rows, shapes, largest = sensor_rows(self._space, sensors), self.shapes(sensors), self._largest(sensors)
-        parameters, modes = self._frequency_slopes.shape[1], self.omega.size
+        parameters, modes, in_band = self._frequency_slopes.shape[1], self.omega.size, self.in_band(sensors)
         information = np.diag(np.r_[np.full(parameters, 1e-2), np.full(len(sensors), GAIN_ERROR**-2), np.ones(modes)])
         for mode in np.flatnonzero(self.visibility(sensors) >= FAINT):
             slope, shape = self._frequency_slopes[mode], shapes[:, mode]
             sharpness = EFFICIENCY * self.omega[mode] * SECONDS / self._damping
             information[:parameters, :parameters] += np.outer(slope, slope) * sharpness
-            moved = rows @ self._shape_slopes[mode] / largest[:, [mode]]
+            moved = rows @ self._shape_slopes[mode] / largest[:, [mode]] * in_band[:, [mode]]
             jacobian = np.hstack([moved, np.diag(shape), np.outer(shape, np.eye(modes)[mode])]) / SHAPE_ERROR
             information += jacobian.T @ jacobian
         return information
@@ -109,7 +115,7 @@ class Sight:
 
 def kind_of(sensor: Sensor) -> Sensor:
     """The sensor without its name and place."""
-    return sensor.model_copy(update={"id": "", "x": None, "y": None, "stated_column": None, "zero": None})
+    return sensor.model_copy(update={"id": ""} | dict.fromkeys(("x", "y", "stated_column", "zero", "noise")))
 
 
 def _candidates(size: tuple[float, ...]) -> Array:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from twin.health.alarm import Alarm
+from twin.live.results import Refusals
 from twin.structure import Structure
 
 # Worst first. "review": an alarm has ended that nobody has acknowledged.
@@ -18,7 +19,7 @@ class Condition:
     structural_reason: str
     instruments: InstrumentState
     instruments_reason: str
-    sample_time: float | None  # Unix seconds of the newest sample
+    sample_time: float | None  # Unix seconds of the newest sample of motion
     result_time: float | None  # the end of the newest window
     status: str | None  # of that window
     stiffness: float | None  # of the newest window that gave one
@@ -27,14 +28,15 @@ class Condition:
     sparkline: tuple[float, ...]  # relative changes, oldest first
     sparkline_label: str
     alarms: tuple[Alarm, ...]  # those that stand or are not acknowledged
+    refusals: Refusals  # of the last day
 
     @property
-    def rank(self) -> tuple[bool, int, int, str]:
+    def rank(self) -> tuple[bool, int, int, int, str]:
         """Sorts the worst first: structural alarms, then instruments in trouble, then the rest."""
         structural, instruments = get_args(StructuralState), get_args(InstrumentState)
         order = structural.index(self.structural), instruments.index(self.instruments)
         calm = self.structural in ("unknown", "no change")
-        return calm, *(order[::-1] if calm else order), self.structure.id
+        return calm, *(order[::-1] if calm else order), -self.refusals.refused, self.structure.id
 
 
 def structural_state(alarms: list[Alarm], otherwise: tuple[StructuralState, str]) -> tuple[StructuralState, str]:

@@ -1,16 +1,19 @@
 """The fleet, worst first, in a few queries for each structure."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 
+from twin.commissioning.instruments import CLOCK_SLACK
 from twin.health.alarm import Alarm
 from twin.health.alarms import Alarms
 from twin.health.baselines import Baseline, Baselines
 from twin.health.condition import Condition, StructuralState, instrument_state, structural_state
 from twin.health.readouts import Readout, Readouts
+from twin.health.series import DAY
 from twin.health.silence import silent_sensors
 from twin.health.wording import RELATIVE, shown, shown_time
 from twin.live.results import Results, StoredResult
@@ -19,7 +22,7 @@ from twin.live.state import State
 from twin.structure import Structure
 from twin_ingest.errors import NoAnswerError
 from twin_ingest.record import Array
-from twin_ingest.status import Extent
+from twin_ingest.status import Extent, SensorStatus
 
 RECENT_RESULTS = 48
 MISSED_WINDOWS = 3  # after which the last result is stale
@@ -36,34 +39,43 @@ class Overview:
         for alarm in Alarms(site, state).pending():
             self._alarms[alarm.structure].append(alarm)
         self._extents: Mapping[str, Mapping[str, Extent]] = {}
-        self._unreadable = None
+        self._sensors: Mapping[str, tuple[SensorStatus, ...]] = {}
+        self._unreadable: str | None = None
+
+    def conditions(self, structures: Collection[Structure]) -> list[Condition]:
+        samples, names = self._site.open_samples(), [structure.id for structure in structures]
         try:
-            self._extents = site.open_samples().fleet_extents()
+            self._extents = samples.fleet_extents(names)
+            self._sensors = {status.structure: status.sensors for status in samples.statuses(names)}
         except NoAnswerError as error:
             self._unreadable = str(error)
-
-    def conditions(self, structures: Iterable[Structure]) -> list[Condition]:
         return sorted(map(self._condition, structures), key=lambda condition: condition.rank)
 
     def _condition(self, structure: Structure) -> Condition:
-        alarms, extents = self._alarms[structure.id], self._extents.get(structure.id, {})
+        alarms, sensors = self._alarms[structure.id], self._sensors.get(structure.id, ())
+        extents = _until_arrival(self._extents.get(structure.id, {}), sensors)
+        moving = [extents[one.id] for one in structure.sensors if one.senses_motion and one.id in extents]
         baseline, latest = self._baselines.current(structure.id), self._results.latest(structure.id)
         readouts = self._readouts.get(structure.id, []) if baseline and baseline.fits(structure) else []
         recent = self._results.series(structure.id, last=RECENT_RESULTS).stiffness
         recent = recent[~np.isnan(recent)]
         stale = self._unreadable or (self._silence(structure, extents) if extents else None)
-        instruments = instrument_state(
+        misdated = self._misdated(structure, sensors, extents)
+        instruments, reason = instrument_state(
             alarms,
             sampled=bool(extents),
             stale_because=stale or (self._overdue(structure, latest.window.end) if latest else None),
-            degraded_because=_shortcoming(structure, latest, baseline),
+            degraded_because=_shortcoming(structure, latest, baseline) or misdated,
         )
+        if misdated and misdated != reason:
+            reason = misdated if instruments == "no data" else f"{reason.rstrip('.')}. {misdated}"
         sparkline, sparkline_label = _sparkline(readouts, recent)
         return Condition(
             structure,
             *structural_state(alarms, self._judgement(structure, baseline, readouts, extents)),
-            *instruments,
-            sample_time=max((extent.latest.timestamp() for extent in extents.values()), default=None),
+            instruments,
+            reason,
+            sample_time=max((extent.latest.timestamp() for extent in moving), default=None),
             result_time=latest.window.end if latest else None,
             status=latest.identification.status if latest else None,
             stiffness=float(recent[-1]) if recent.size else None,
@@ -72,6 +84,7 @@ class Overview:
             sparkline=sparkline,
             sparkline_label=sparkline_label,
             alarms=tuple(alarms),
+            refusals=self._results.refusals(structure.id, after=self._now - DAY, last=1),
         )
 
     def _judgement(
@@ -105,10 +118,34 @@ class Overview:
         silent = silent_sensors(structure, extents, now=self._now, silence=self._site.alarms.silence)
         return f"No recent samples from {', '.join(silent)}" if silent else None
 
+    def _misdated(
+        self, structure: Structure, sensors: tuple[SensorStatus, ...], extents: Mapping[str, Extent]
+    ) -> str | None:
+        """Such sensors would pass for fresh, or for silent."""
+        silence = self._site.alarms.silence
+        silent = silent_sensors(structure, extents, now=self._now, silence=silence)
+        arriving = {
+            one.sensor: one.latest for one in sensors if one.latest and one.has_arrived_since(self._now - silence)
+        }
+        if ahead := [name for name, latest in arriving.items() if latest.timestamp() > self._now + CLOCK_SLACK]:
+            return f"The samples of {', '.join(ahead)} are dated in the future"
+        late = [name for name in arriving if name in silent]
+        return (
+            f"Old samples of {', '.join(late)} have just arrived: a clock that is behind, or a backlog"
+            if late
+            else None
+        )
+
     def _overdue(self, structure: Structure, time: float) -> str | None:
         schedule = self._site.schedule.of(structure.id)
         due = next(islice(schedule.ends(time), MISSED_WINDOWS - 1, None), np.inf) + schedule.grace
         return f"The last result is of {shown_time(time)}" if self._now > due else None
+
+
+def _until_arrival(extents: Mapping[str, Extent], sensors: tuple[SensorStatus, ...]) -> dict[str, Extent]:
+    """No sample is newer than its arrival, though a clock that is ahead says so long after its sensor has died."""
+    newest = {one.sensor: one.newest for one in sensors if one.newest}
+    return {name: replace(one, latest=min(one.latest, newest.get(name, one.latest))) for name, one in extents.items()}
 
 
 def _shortcoming(structure: Structure, latest: StoredResult | None, baseline: Baseline | None) -> str | None:

@@ -2,11 +2,12 @@
 
 import hashlib
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from twin.commissioning.rates import RateDoubt, rate_doubts, with_doubts
 from twin.device import Device
 from twin.live.results import StoredResult, installed_version
 from twin.live.window import Window, utc
@@ -55,22 +56,29 @@ class Provenance:
     structure_digest: str
     samples_hash: str = ""
     temperature: float | None = None
+    doubts: Mapping[str, RateDoubt] = field(default_factory=dict)
 
     def gave(self, result: StoredResult) -> bool:
         same = result.structure_digest, result.samples_hash, result.temperature, result.version
         return same == (self.structure_digest, self.samples_hash, self.temperature, installed_version())
 
     def result(self, found: Identification, version: str) -> StoredResult:
+        found = with_doubts(found, self.doubts)
         return StoredResult(self.window, found, self.structure_digest, self.samples_hash, self.temperature, version)
 
 
 def read_window(samples: Store, structure: Structure, window: Window) -> tuple[Record, Provenance] | None:
-    """A window's samples, or None if no sensor of motion has any."""
-    record = samples.window(window.structure, utc(window.start), utc(window.end))
+    """A window's samples, less those at a wrong rate, or None if no sensor of motion has any."""
+    span = utc(window.start), utc(window.end)
+    record = samples.window(window.structure, *span)
     if not any(sensor.senses_motion and sensor.column in record.channels for sensor in structure.sensors):
         return None
+    present = [sensor for sensor in structure.sensors if sensor.column in record.channels]
+    doubts = rate_doubts(present, samples.timings(window.structure, span))
+    wrong = {sensor.column for sensor in present if sensor.id in doubts and not doubts[sensor.id].excuse}
+    usable = replace(record, channels={name: one for name, one in record.channels.items() if name not in wrong})
     temperature = _temperature(samples, structure, window)
-    return record, Provenance(window, structure.digest, _hash(structure, record), temperature)
+    return usable, Provenance(window, structure.digest, _hash(structure, record), temperature, doubts)
 
 
 def _hash(structure: Structure, record: Record) -> str:

@@ -99,6 +99,13 @@ class Series:
     zone_std: Array
 
 
+@dataclass(frozen=True)
+class Refusals:
+    windows: int
+    refused: int
+    latest: tuple[StoredResult, ...]  # newest first
+
+
 class Results:
     """Queries take the windows that end after `after` and by `until`, or the `last` so many of them."""
 
@@ -148,6 +155,15 @@ class Results:
         newest = "SELECT id FROM results WHERE structure = ? AND end <= ? AND status != ? ORDER BY end DESC, start DESC"
         found = self._select(f"id = ({newest} LIMIT 1)", structure, until, "refused" if answered else "")
         return found[0] if found else None
+
+    def refusals(self, structure: str, *, after: float, last: int) -> Refusals:
+        """Of the windows that end after then, with the `last` so many that were refused."""
+        since = "FROM results WHERE structure = ? AND end > ?"
+        [(windows, refused)] = self._state.query(
+            f"SELECT count(*), total(status = 'refused') {since}", (structure, after)
+        )
+        newest = f"id IN (SELECT id {since} AND status = 'refused' ORDER BY end DESC LIMIT ?) ORDER BY end DESC"
+        return Refusals(windows, int(refused), tuple(self._select(newest, structure, after, last) if refused else ()))
 
     def revisions(self, window: Window) -> list[StoredResult]:
         """All results of one window; the last is the current one."""

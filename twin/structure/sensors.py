@@ -66,17 +66,12 @@ class Sensor(Table):
     def senses_motion(self) -> bool:
         return self.measures not in ("force", "temperature")
 
-    def departs_from_rate(self, rate: float) -> bool:
-        """Whether a rate is known, and is not the declared one. Only for motion does a small departure matter."""
-        tolerance = RATE_TOLERANCE if self.senses_motion else 0.2
-        return bool(self.rate and rate and abs(rate / self.rate - 1) > tolerance)
-
-    def rate_departure(self, rate: float) -> str | None:
-        """A sentence, if the samples' times give another rate than the declared one."""
-        if not (self.rate and self.departs_from_rate(rate)):
+    def rate_departure(self, rate: float, *, name: str | None = None) -> str | None:
+        """A sentence, if samples are timed at another rate than the declared one. Only motion needs it exact."""
+        if not (self.rate and rate) or abs(rate / self.rate - 1) <= (RATE_TOLERANCE if self.senses_motion else 0.2):
             return None
-        said = f"Sensor {self.id} is timed at {rate:.4g} Hz, but declared as {self.rate:.4g} Hz"
-        effect = f"; if that is its true rate, stiffness is off by {stiffness_bias(rate, self.rate)}"
+        said = f"The samples of {name or self.id} are timed at {rate:.4g} Hz, but {self.rate:.4g} Hz is declared"
+        effect = f"; if that is the true rate, stiffness is off by {stiffness_bias(rate, self.rate)}"
         return f"{said}{effect * self.senses_motion}."
 
     @field_validator("unit")

@@ -16,6 +16,7 @@ from twin_ingest.store import Store
 INTERVALS = 500  # of a trace, each with its least and greatest sample
 SPECTRUM_SPAN = 60.0  # seconds
 FEWEST_SAMPLES = 128
+NARROWEST_BAND = 16  # lines of a spectrum
 AT_REST = 2.0  # seconds before a load test that give the zero
 
 
@@ -31,7 +32,7 @@ class SensorSpectrum:
     sensor: Sensor
     frequency: Array  # Hz
     density: Array  # the sensor's unit over root hertz
-    noise: float  # the root mean square of white noise at the spectrum's median level
+    noise: float  # the root mean square of white noise at the level of the spectrum's quietest octave
 
 
 def stored_signals(samples: Store, structure: Structure, start: float, end: float) -> dict[str, Signal]:
@@ -50,9 +51,11 @@ def recorded_signals(structure: Structure, record: Record) -> dict[str, Signal]:
     return signals
 
 
-def spectra(samples: Store, structure: Structure, end: float) -> dict[str, SensorSpectrum]:
+def spectra(
+    samples: Store, structure: Structure, end: float, *, only: list[str] | None = None
+) -> dict[str, SensorSpectrum]:
     """Of the motion in the minute before `end`."""
-    record = samples.window(structure.id, utc(end - SPECTRUM_SPAN), utc(end))
+    record = samples.window(structure.id, utc(end - SPECTRUM_SPAN), utc(end), sensors=only)
     runs = {
         one: _longest_run(record.channels[one.column]) for one in structure.sensors if one.column in record.channels
     }
@@ -95,6 +98,11 @@ def _welch(sensor: Sensor, run: Channel) -> SensorSpectrum:
     transforms = np.fft.rfft((segments - segments.mean(axis=1, keepdims=True)) * taper)[:, 1:]
     power = 2 * np.mean(np.abs(transforms) ** 2, axis=0) / (run.rate * taper @ taper)
     kept, frequency = extremes(power, 2 * INTERVALS), np.arange(1.0, power.size + 1) * run.rate / size
-    return SensorSpectrum(
-        sensor, frequency[kept], np.sqrt(power[kept]), float(np.sqrt(np.median(power) * run.rate / 2))
-    )
+    return SensorSpectrum(sensor, frequency[kept], np.sqrt(power[kept]), float(np.sqrt(_floor(power) * run.rate / 2)))
+
+
+def _floor(power: Array) -> float:
+    """Vibration fills most of an accelerometer's spectrum, and an anti-alias filter empties its top."""
+    passed = power[: 4 * power.size // 5]
+    edges = NARROWEST_BAND * 2 ** np.arange(int(np.log2(max(passed.size / NARROWEST_BAND, 1))))
+    return float(min(np.median(band) for band in np.split(passed, edges)))

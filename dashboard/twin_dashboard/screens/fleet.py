@@ -8,6 +8,7 @@ from streamlit.navigation.page import StreamlitPage
 
 from twin.health.condition import Condition
 from twin.health.wording import RELATIVE, shown
+from twin.live.results import Refusals
 from twin_dashboard import controls, markup, source, wording
 from twin_dashboard.markup import Badge, Tile
 
@@ -38,6 +39,7 @@ class Row:
     result_age: str
     stiffness: str
     change: str
+    refusals: str
     sparkline: str  # an SVG polyline's points
     sparkline_label: str
 
@@ -82,15 +84,25 @@ def _row(condition: Condition) -> Row:
     reach = max(FLATTEST, np.abs(changes).max(initial=0))
     points = zip(np.linspace(0, 100, changes.size).tolist(), (15 - 15 * changes / reach).tolist(), strict=True)
     value = wording.stiffness(structure, condition.stiffness) if condition.stiffness else "not identified"
+    said_below = "".join(" ".join(one.identification.reasons) for one in condition.refusals.latest)
     return Row(
         id=structure.id,
         title=structure.title,
         member=wording.member_of(structure),
-        states=wording.states_of(condition),
+        states=[(subject, mark, why.replace(said_below, "")) for subject, mark, why in wording.states_of(condition)],
         sample_age=wording.age(condition.sample_time),
         result_age=wording.age(condition.result_time) + ", refused" * (condition.status == "refused"),
         stiffness=f"{structure.member.stiffness_name} {value}",
         change="" if condition.change is None else f"{shown(condition.change, RELATIVE)} lasting change",
+        refusals=_refusals(condition.refusals),
         sparkline=" ".join(f"{x:.1f},{y:.1f}" for x, y in points),
         sparkline_label=f"{condition.sparkline_label}, from −{reach:.0%} to +{reach:.0%}",
     )
+
+
+def _refusals(found: Refusals) -> str:
+    if not found.latest:
+        return ""
+    last = found.latest[0]
+    share = f"Windows refused in 24 h: {found.refused:,} of {found.windows:,}"
+    return f"{share}, the last {wording.age(last.window.end)}. {' '.join(last.identification.reasons)}"

@@ -4,6 +4,8 @@ import math
 
 from twin.commissioning.review import ModeSight, Proposal
 from twin.fields import place_name
+from twin.health.wording import RELATIVE, shown, shown_time
+from twin.result import Mode
 from twin.structure import Structure
 from twin_dashboard import markup, source
 from twin_dashboard.chart import draw
@@ -14,15 +16,16 @@ from twin_dashboard.markup import Badge
 def show(structure: Structure) -> None:
     draw(drawing(structure), structure.id)
     review, result = source.review(structure.id), source.health().results.latest(structure.id, answered=True)
-    measured = {mode.order: f"{mode.frequency_hz:.4g} Hz" for mode in result.identification.modes} if result else {}
-    markup.section("Modes", f"Sample at {math.ceil(review.least_rate_hz):,} Hz or more to see them all.")
+    measured = {mode.order: mode for mode in result.identification.modes} if result else {}
+    when = f" Measured in the window that ended at {shown_time(result.window.end)}." if result else ""
+    markup.section("Modes", f"Sample at {math.ceil(review.least_rate_hz):,} Hz or more to see them all.{when}")
     markup.table(
-        ["Mode", "At the design stiffness", "Last measured", "Best sensor reads", "Sight"],
+        ["Mode", "At the design stiffness", "Measured", "Match of shapes (MAC)", "Best sensor reads", "Sight"],
         (
             (
                 str(one.order),
                 f"{one.frequency_hz:.4g} Hz",
-                measured.get(one.order, "–"),
+                *_against(one, measured.get(one.order)),
                 f"{one.visibility:.0%} of the peak",
                 _sight(one),
             )
@@ -39,6 +42,13 @@ def show(structure: Structure) -> None:
     markup.section("Better places")
     markup.table(["Sensor", "From", "To"], map(_move, review.proposals), empty="No better places were found.")
     markup.notes(review.notes)
+
+
+def _against(planned: ModeSight, found: Mode | None) -> tuple[str, str]:
+    if found is None:
+        return "–", "–"
+    difference = shown(found.frequency_hz / planned.frequency_hz - 1, RELATIVE)
+    return f"{found.frequency_hz:.4g} Hz ({difference})", f"{found.shape_match:.3f}"
 
 
 def _sight(mode: ModeSight) -> Badge:

@@ -1,10 +1,12 @@
 """The instruments: what they send, what is turned away, and what they can see."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from time import time
 
 import streamlit as st
 
+from twin.commissioning.instruments import FIGURES, Instrument, shown_figures
 from twin.fields import place_name
 from twin.health.series import DAY, HOUR
 from twin.health.silence import silent_sensors
@@ -19,16 +21,16 @@ from twin_dashboard.figures.signals import spectra_figure, traces_figure
 from twin_dashboard.markup import Badge
 from twin_dashboard.screens import layout
 from twin_ingest.errors import NoAnswerError
-from twin_ingest.status import SensorStatus
+from twin_ingest.status import Extent
 
 SPANS = {"20 s": 20.0, "10 min": 600.0, "Hour": HOUR, "Day": DAY, "Week": 7 * DAY}
 MOST_TRACES, USUAL_TRACES, MOST_ROWS = 12, 4, 200
-CLOCK_SLACK = 5.0  # seconds
 
 
 def show() -> None:
     structure = controls.chosen_structure("Sensors")
-    controls.open_tab(structure, {"Signals": _signals, "Gaps and rejects": _losses, "Layout": layout.show})
+    parts = {"Signals": _signals, "Gaps and rejects": _losses, "Refused windows": _refused, "Layout": layout.show}
+    controls.open_tab(structure, parts)
 
 
 def choose_sensors(structure: Structure, first: Sequence[str] = ()) -> list[str]:
@@ -69,54 +71,75 @@ def _spectra(structure: Structure, held: float | None) -> dict[str, SensorSpectr
 
 
 def _health(structure: Structure) -> None:
-    statuses = {status.sensor: status for status in source.samples().status(structure.id).sensors}
-    result, spectra = source.health().results.latest(structure.id), _spectra(structure, None)
+    inspection, result = source.inspection(structure.id), source.health().results.latest(structure.id)
     findings = {finding.id: finding for finding in result.identification.sensors} if result else {}
-    silent = silent_sensors(
-        structure, source.samples().extents(structure.id), now=time(), silence=source.site().alarms.silence
-    )
+    marks = dict(inspection.marks[::-1])
+    # A clock that is behind would pass for silence, and one that is ahead would hide it.
+    heard = {
+        one.sensor: Extent(one.first, one.arrived if one.arrived and one.sensor in marks else one.newest)
+        for one in inspection.sensors
+        if one.first and one.newest
+    }
+    silent = silent_sensors(structure, heard, now=time(), silence=source.site().alarms.silence)
     markup.table(
-        ["Sensor", "State", "Measures", "At", "Rate", "Arriving", "Last sample", "Noise", "Gaps", "Repeats"],
+        ["Sensor", "State", "Measures", "Last sample", *FIGURES, "Gaps", "Repeats"],
         (
             (
-                *(one.id, _state(statuses[one.id], findings.get(one.id), silent=one.id in silent), one.measures),
-                *_figures(one, statuses[one.id], spectra.get(one.id)),
+                one.id,
+                _state(seen, findings.get(one.id), marks.get(one.id), silent=one.id in silent),
+                *_figures(one, seen),
             )
-            for one in structure.sensors
+            for one, seen in zip(structure.sensors, inspection.sensors, strict=True)
         ),
         empty="The structure file lists no sensors.",
     )
+    markup.notice("warn", *inspection.departures)
+    if result and result.identification.reasons:
+        said = f"The window that ended {wording.age(result.window.end)} was {result.identification.status}."
+        markup.notice("idle", " ".join([said, *result.identification.reasons]))
 
 
-def _state(status: SensorStatus, finding: SensorFinding | None, *, silent: bool) -> Badge:
-    if status.latest is None:
+def _state(one: Instrument, finding: SensorFinding | None, mark: str | None, *, silent: bool) -> Badge:
+    if one.latest is None:
         return Badge("warn", "No data")
-    if (ahead := status.latest.timestamp() - time()) > CLOCK_SLACK:
-        return Badge("warn", f"Clock {wording.duration(ahead)} ahead")
     if silent:
         return Badge("bad", "Silent")
-    if finding is None:
-        return Badge("good", "Sending")
-    sizes = {"clock": f" {finding.delay:+.3g} s", "scale": f" × {finding.gain:.3g}"}
-    fault = finding.fault.capitalize() + sizes.get(finding.fault, "")
+    if finding is None or (mark and finding.fault in ("missing", "rate")):
+        return Badge("warn", mark) if mark else Badge("good", "Sending")
+    clock = f"Clock {abs(finding.delay):.2g} s {'ahead' if finding.delay > 0 else 'behind'}"
+    words = {"clock": clock, "adrift": clock, "scale": f"Scale × {finding.gain:.3g}", "rate": "Wrong rate"}
+    fault = words.get(finding.fault, finding.fault.capitalize())
     return Badge("warn", f"{fault}, corrected") if finding.used else Badge("bad", f"{fault}, left out")
 
 
-def _figures(sensor: Sensor, status: SensorStatus, spectrum: SensorSpectrum | None) -> list[str]:
+def _figures(sensor: Sensor, one: Instrument) -> list[str]:
     return [
-        place_name(sensor.position) if sensor.position else "–",
-        f"{status.sample_rate:.4g} Hz",
-        f"{status.arrival_rate:,.1f} /s",
-        wording.age(status.latest.timestamp() if status.latest else None),
-        f"{wording.digits(spectrum.noise, 2)} {wording.unit_of(sensor.unit)}" if spectrum else "–",
-        f"{status.gaps:,}" + f" ({wording.duration(status.missing_seconds)})" * bool(status.gaps),
-        f"{status.duplicates:,}",
+        sensor.measures + (f" at {place_name(sensor.position)}" if sensor.position else ""),
+        wording.age(one.newest.timestamp() if one.newest else None),
+        *map(wording.unit_of, shown_figures(sensor, one)),
+        f"{one.gaps:,}" + f" ({wording.duration(one.missing_seconds)})" * bool(one.gaps),
+        f"{one.duplicates:,}",
     ]
+
+
+def _refused(structure: Structure) -> None:
+    found = source.health().results.refusals(structure.id, after=time() - 7 * DAY, last=MOST_ROWS)
+    listed = f"; the newest {MOST_ROWS}" * (found.refused > MOST_ROWS)
+    markup.section("Refused windows", f"{found.refused:,} of {found.windows:,} in the last week{listed}.")
+    ends = defaultdict(list)
+    for result in found.latest:
+        ends[" ".join(result.identification.reasons)].append(result.window.end)
+    markup.table(
+        ["Windows", "First", "Last", "Why"],
+        ((f"{len(times):,}", shown_time(times[-1]), shown_time(times[0]), why) for why, times in ends.items()),
+    )
 
 
 def _losses(structure: Structure) -> None:
     rejects, now = source.samples().status(structure.id).rejects, time()
-    markup.section("Unmapped topics", "Messages arrive on these, but they belong to no sensor of this site.")
+    heard = source.site().mqtt.topic("+", "+")
+    remedy = f"Correct the sensor's id, or give it a source in the site file. Only {heard} and sources are listened to."
+    markup.section("Unmapped topics", f"Messages arrive on these, but they belong to no sensor. {remedy}")
     markup.table(
         ["Topic", "Messages", "Latest"],
         (
