@@ -1,6 +1,7 @@
 """Reading the TOML files that users write, with one clear message for each mistake."""
 
 import difflib
+import re
 import tomllib
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,6 +12,7 @@ from pydantic_core import ErrorDetails
 from twin_ingest.errors import InputError
 
 LARGEST_DOCUMENT = 1_000_000  # bytes
+_DEEP_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){100}""")
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -25,7 +27,10 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > LARGEST_DOCUMENT:
             raise InputError(f"{path}: is larger than 1 MB; is it a record, given in place of a TOML file?")
-        return tomllib.loads(path.read_text("utf-8-sig").replace("\N{NO-BREAK SPACE}", " "))  # as pasted from a page
+        text = path.read_text("utf-8-sig").replace("\N{NO-BREAK SPACE}", " ")  # as pasted from a page
+        if _DEEP_KEY.search(text):  # tomllib's time grows as the square of a key's depth
+            raise RecursionError
+        return tomllib.loads(text)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; check the path") from None
     except UnicodeDecodeError:

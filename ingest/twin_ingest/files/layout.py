@@ -48,7 +48,8 @@ def find_layout(rows: Sequence[Row], source: object) -> Layout:
     sample = lower_rows([row for row in rows if any(map(is_value, row))])
     valued = [index for index in range(width) if 2 * sum(is_value(row[index]) for row in sample) > len(sample)]
     if not valued or width < 2:
-        raise InputError(f"{source}: no table of samples found; it needs a column of times and one for each sensor")
+        remedy = f"it needs a column of times and one for each sensor, within its first {TOP_ROWS} rows"
+        raise InputError(f"{source}: no table of samples found; {remedy}")
     start = next((number for number, row in enumerate(rows) if _is_data(row, valued)), rows.index(sample[0]))
     header, units, skipped = _heading_rows(rows[:start], valued)
     headings = list(rows[header]) if header is not None else [""] * width

@@ -16,6 +16,7 @@ from twin_ingest.record import Array, Channel, Record
 
 PART_CELLS = 1_000_000  # in formats that are not text
 MOST_COLUMNS = 1000
+MOST_SAMPLES = 250_000_000  # in memory at once, over all channels
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,12 +11,11 @@ import numpy as np
 
 from twin_ingest.errors import InputError
 from twin_ingest.files.lvm import read_lvm
-from twin_ingest.files.parts import Part, Piece, checked
+from twin_ingest.files.parts import MOST_SAMPLES, Part, Piece, checked
 from twin_ingest.files.text import read_text
 from twin_ingest.files.typed import read_parquet, read_workbook
 from twin_ingest.record import Array, Channel, Record
 
-MOST_SAMPLES = 250_000_000  # in memory at once, over all channels
 _SLACK = 1e-7  # of a window: a sample that rounding put just before a boundary belongs after it
 
 

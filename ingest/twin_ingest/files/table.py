@@ -11,7 +11,7 @@ from twin_ingest.errors import InputError
 from twin_ingest.files.clock import Clock
 from twin_ingest.files.layout import Layout
 from twin_ingest.files.numbers import CellError, is_blank, trimmed
-from twin_ingest.files.parts import Column, Part, fault
+from twin_ingest.files.parts import MOST_SAMPLES, Column, Part, fault
 from twin_ingest.files.spelling import stated_unit
 
 ROW = "row"
@@ -33,6 +33,8 @@ def table_parts(blocks: Iterable[Rows], layout: Layout, source: object, timezone
     clock = _clock(layout, timezone)
     part = _part(first, layout, source, clock)
     if _newest_first(part):
+        if len(first.frame) * len(part.columns) > MOST_SAMPLES * first.progress:
+            raise InputError(f"{source}: has over 250 million samples, newest first; sort it by time, or split it")
         whole = pl.concat([rows.frame for rows in chain([first], frames)], how="vertical_relaxed")
         part = _part(Rows(whole.reverse(), 1.0), layout, source, _clock(layout, timezone))
     yield part

@@ -19,7 +19,6 @@ from twin_ingest.files.table import ROW, Rows, table_parts
 if TYPE_CHECKING:
     from fastexcel import ExcelReader
 
-LARGEST_WORKBOOK = 200_000_000  # bytes
 _FILLER = re.compile(r"^1899-12-3\d | 00:00:00$")  # a workbook keeps days, and times of day, as whole moments
 
 logging.getLogger("fastexcel").addHandler(logging.NullHandler())  # it would print a line for each empty column
@@ -60,8 +59,9 @@ def _counted(frames: Iterable[pl.DataFrame], count: int) -> Iterator[Rows]:
 def read_workbook(path: Path, timezone: str | None) -> Iterator[Part]:
     import fastexcel
 
-    if path.stat().st_size > LARGEST_WORKBOOK:
-        raise InputError(f"{path}: is a workbook of over 200 MB; save its table as CSV")
+    from twin_ingest.files.workbook_size import check_size
+
+    check_size(path)
     try:
         book = fastexcel.read_excel(path)
         name, layout = _sheet_of_samples(book, path)
