@@ -60,14 +60,16 @@ def chosen_structure(page: str) -> Structure:
         memory["structure"] = asked
     elif "structure" not in memory:
         memory["structure"] = source.fleet()[0].structure.id
+    # The widget's own state is lost when its page is left before it has been drawn to the end.
+    memory["choice"] = memory["structure"]
     left, right = st.columns([3, 1], vertical_alignment="bottom")
     chosen = right.selectbox(
         "Structure",
         structures,
         format_func=lambda name: name if structures[name].name is None else f"{structures[name].name} ({name})",
-        key="structure",
+        key="choice",
+        on_change=lambda: memory.update(structure=memory["choice"]),
         label_visibility="collapsed",
-        persist_state="session",
     )
     memory["in address"] = st.query_params["structure"] = chosen
     with left:

@@ -92,6 +92,15 @@ def test_the_fleet_is_worst_first_and_old_data_is_never_green(tab):
     tab.enter("Find", "")
 
 
+def test_the_structure_follows_from_page_to_page(tab):
+    visit(tab, "new", "Sensors")  # without waiting for the first page to be drawn
+    expect(tab.page).to_have_url(re.compile("sensors.structure=new"))
+    tab.choose("Structure", "(floor)")
+    expect(tab.page).to_have_url(re.compile("sensors.structure=floor"))
+    tab.go("Alarms")
+    expect(tab.page).to_have_url(re.compile("alarms.structure=floor"))
+
+
 def test_a_standing_load_gives_the_closed_forms(tab):
     visit(tab, "span")
     tab.says("Not live")
