@@ -1,6 +1,6 @@
 """What the starts and arrivals of a sensor's blocks show of its rate and its clock."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import pairwise
 
@@ -13,6 +13,7 @@ from twin_ingest.writer import GAP
 
 SHORTEST_SPAN = 300 * SECOND
 FEWEST_BLOCKS = 32  # which are read however long ago they began
+LONGER = 6  # times as far back, to see past an outage
 PARTS = 8  # of the span, between which a slope must hold
 STEADY = 0.001  # slopes that differ by less are the same
 SEAM = GAP - 1  # periods: a block may start this far from where the last one ended, and still continue it
@@ -36,7 +37,15 @@ class Timing:
 def timing_of(series: Series, span: tuple[datetime, datetime] | None) -> Timing | None:
     """Of the newest blocks, or of those that begin in a span, which is lengthened into the past if it is short."""
     start, end = map(nanoseconds, span) if span else [(series.last or 0) + 1] * 2
-    rows = series.journal.execute(_BLOCKS, series.id, min(start, end - SHORTEST_SPAN), end, FEWEST_BLOCKS).fetchall()
+    length = max(end - start, SHORTEST_SPAN)
+    timing = _timing(series, end - length, end)
+    if span and timing and timing.drift is None and (longer := _timing(series, end - LONGER * length, end)):
+        return replace(timing, span=longer.span, drift=longer.drift)
+    return timing
+
+
+def _timing(series: Series, start: int, end: int) -> Timing | None:
+    rows = series.journal.execute(_BLOCKS, series.id, start, end, FEWEST_BLOCKS).fetchall()
     if not rows:
         return None
     first, last, lag, count, conflicts, rates = np.array(rows, float).T

@@ -127,6 +127,17 @@ def test_a_logger_at_256_hz_that_states_250_gives_no_stiffness(bridge):
     assert {(one.id, one.fault, one.used) for one in found.sensors} == {(name, "rate", False) for name in PLACES}
 
 
+def test_an_outage_in_the_window_does_not_hide_a_wrong_rate(bridge, monkeypatch):
+    monkeypatch.setattr("twin_ingest.timing.SHORTEST_SPAN", 0)
+    bridge.receive(
+        *bridge.messages(stated=250, counted=True, delay=lambda second: (100 < second < 116) * (116 - second))
+    )
+    _, provenance = read_window(
+        bridge.samples, bridge.structure, Window("bridge", bridge.start + 90, bridge.start + 123)
+    )
+    assert provenance.doubts["a1"].measured == pytest.approx(256, rel=0.002)
+
+
 def test_one_sensor_at_a_wrong_rate_is_left_out(bridge):
     bridge.receive(*bridge.messages(stated=250), *bridge.messages(sensors=("a2", "a3", "a4")))
     found = bridge.identify()
