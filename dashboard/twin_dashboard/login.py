@@ -3,6 +3,7 @@
 import hmac
 import threading
 import time
+from collections.abc import Mapping
 
 import streamlit as st
 
@@ -32,10 +33,18 @@ def _has_signed_in(settings: DashboardSettings) -> bool:
 
 def _ask_provider() -> None:
     if st.user.get("is_logged_in"):
-        markup.notice("bad", f"{st.user.get('email', 'This account')} is not among those who may see this site.")
+        markup.notice("bad", refusal(st.user))
         st.button("Sign out", on_click=st.logout)
     else:
         st.button("Sign in with your organisation", on_click=st.login, type="primary")
+
+
+def refusal(claims: Mapping[str, object]) -> str:
+    if "email" not in claims:
+        return "The provider gave no e-mail address. Have it put the claim “email” in this client's ID tokens."
+    if claims.get("email_verified") in (False, "false"):
+        return f"The provider has not verified {claims['email']}. Verify it there, and sign in again."
+    return f"{claims['email']} is not among those who may see this site."
 
 
 def _ask_password(password: str) -> None:

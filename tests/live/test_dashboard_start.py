@@ -7,6 +7,7 @@ from tests.support.servers import free_port
 from tests.support.sites import make_site
 from twin.live.dashboard import check_dashboard, streamlit_options
 from twin.live.settings import OidcSettings
+from twin_dashboard.login import refusal
 from twin_ingest.errors import InputError
 
 OIDC = {
@@ -61,7 +62,15 @@ def test_oidc_needs_its_secret_and_gets_it_through_a_file(tmp_path, monkeypatch)
     monkeypatch.setenv("TWIN_DASHBOARD__OIDC_SECRET", 'se"cr\\et')
     options = streamlit_options(make_site(tmp_path, tables=OIDC_TABLE).dashboard, tmp_path)
     assert 'se"cr' not in " ".join(options)
-    assert tomllib.loads((tmp_path / "secrets.toml").read_text())["auth"]["client_secret"] == 'se"cr\\et'
+    written = tomllib.loads((tmp_path / "secrets.toml").read_text())["auth"]
+    assert written["client_secret"] == 'se"cr\\et'
+    assert written["client_kwargs"] == {"prompt": "", "code_challenge_method": "S256"}
+
+
+def test_a_refused_login_is_told_why():
+    assert "ID tokens" in refusal({"sub": "7"})
+    assert "not verified" in refusal({"email": "ada@example.org", "email_verified": False})
+    assert "not among" in refusal({"email": "ada@example.org", "email_verified": True})
 
 
 @pytest.mark.parametrize(

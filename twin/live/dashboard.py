@@ -100,6 +100,8 @@ def _login_secrets(settings: DashboardSettings) -> str:
         "client_secret": settings.oidc_secret.get_secret_value(),
         "server_metadata_url": settings.oidc.metadata_url,
         "redirect_uri": settings.oidc.redirect_uri,
+        "client_kwargs.prompt": "",  # Streamlit's "select_account" is an error at providers that lack it
+        "client_kwargs.code_challenge_method": "S256",  # some require PKCE, and the others ignore it
         "cookie_secret": secrets.token_hex(32),
     }
     return "[auth]\n" + "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in keys.items())
