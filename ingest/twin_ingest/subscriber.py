@@ -50,12 +50,12 @@ class Subscriber:
         self._client = make_client(self.settings, self.client_id, durable=True)
         self._client.on_connect, self._client.on_subscribe = self._on_connect, self._on_subscribe
         self._client.on_message = self._on_message
+        self._lateness = Lateness(session_present=False)
         self._client.on_unsubscribe = lambda *_: self._lateness.answered()
         self._batch: list[Message] = []
         self._receipts: list[tuple[int, int]] = []
         self._bytes = 0
         self._refused = False
-        self._lateness = Lateness(session_present=False)
 
     def run(self) -> None:
         """Until `stop` is set; then store what has been delivered, and leave the rest with the broker."""

@@ -3,14 +3,16 @@
 import socket
 import sqlite3
 import struct
-from contextlib import closing
+from contextlib import closing, suppress
 from types import SimpleNamespace
 
 import pytest
 
 from tests.support.ingest import ingest_thread, make_site, stored
-from tests.support.servers import mosquitto, wait_for
+from tests.support.servers import free_port, mosquitto, wait_for
+from twin_ingest.errors import NoAnswerError
 from twin_ingest.journal import Journal
+from twin_ingest.lateness import Lateness
 from twin_ingest.publisher import Publisher
 from twin_ingest.router import Router
 
@@ -76,3 +78,16 @@ def test_a_shortened_session_is_reported(tmp_path, caplog, seconds, said, proble
                 wait_for(lambda: said in "".join(site.open_samples().status("bridge").problems))
             else:
                 assert not status.problems
+
+
+def test_the_embedded_broker_tells_too_that_nothing_waits(tmp_path, monkeypatch):
+    monkeypatch.setattr("twin_ingest.subscriber.Lateness", lambda **_: Lateness(session_present=True))
+    site = make_site(tmp_path, SimpleNamespace(port=free_port()), extra=SENML, mqtt="embedded = true")
+
+    def stored_one():
+        with suppress(NoAnswerError), Publisher(site.mqtt) as sensor:
+            sensor.publish("pack", b'[{"v": 1}]')
+        return stored(site)[1]
+
+    with ingest_thread(site):
+        assert set(wait_for(stored_one)) == {1}

@@ -29,7 +29,8 @@ class _Client(distributed.Client):
             super().start(callback_timeout=2 * CONNECTION_TIMEOUT, **options)  # type: ignore[no-untyped-call]
         except OSError:
             self.close()  # type: ignore[no-untyped-call]
-            self._loop_runner.stop()  # else each attempt leaves a thread and three open files
+            # Otherwise each attempt leaves a thread and three open files.
+            self._loop_runner.stop()  # type: ignore[no-untyped-call]
             raise
 
 
