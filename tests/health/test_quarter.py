@@ -1,11 +1,12 @@
 """A quarter with an outage, refusals, a crack, its repair and a new baseline."""
 
 import csv
+import re
 
 import numpy as np
 import pytest
 
-from tests.support.seasons import START, seasons
+from tests.support.seasons import START, seasons, weakened
 from tests.support.watched import Watched
 from twin.health.alarm import Alarm
 from twin.health.series import DAY
@@ -94,3 +95,14 @@ def test_what_happens_after_the_period_changes_no_byte(quarter):
     quarter.rebase("summer", 56)
     assert not any(alarm.family == "change" for alarm in quarter.health.alarms.standing())
     assert quarter.report() == signed
+
+
+def test_a_sudden_loss_in_the_last_hours_is_the_change_that_people_see(tmp_path):
+    span = Watched(tmp_path)
+    span.add_series(weakened(SERIES, 0.2 * (DAYS > -0.2))[(DAYS > -10) & (DAYS <= 0)])
+    span.health.set_baseline("span", "spring", end=FIRST - DAY)
+    span.monitor.judge()
+    assert span.health.condition("span").change == pytest.approx(-0.2, abs=0.01)
+    written = report(span.health, "span", start=FIRST - DAY, end=FIRST)
+    assert [float(row["Latest change"]) for row in rows(written, "zones")] == pytest.approx([-0.2] * 3, abs=0.01)
+    assert re.search(r"Change of EI<strong>−(19|20)\.", written.html.decode())

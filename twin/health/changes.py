@@ -31,13 +31,13 @@ def find_changes(
     """The alarms in the rows later than `after`. To resume, give the alarm that stood then; it comes first."""
     time, persistence = comparison.time, settings.persistence
     limit = np.maximum(threshold, comparison.noise)
-    sudden = comparison.recent < -np.maximum(settings.sudden_loss, limit)
+    sudden = comparison.sudden(max(settings.sudden_loss, threshold))
     losses = np.flatnonzero(lasting(time, comparison.most < -limit, persistence) | sudden)
     gains = np.flatnonzero(lasting(time, (comparison.least > limit) & ~sudden, persistence))
     raised = np.union1d(losses, gains)
     recovered = np.flatnonzero(lasting(time, (comparison.least > -HYSTERESIS * limit) & ~sudden, persistence))
     subsided = np.union1d(np.flatnonzero(lasting(time, comparison.most < HYSTERESIS * limit, persistence)), losses)
-    estimate = np.where(sudden, np.minimum(comparison.recent, comparison.change), comparison.change)
+    estimate = np.where(sudden, comparison.estimate(settings.sudden_loss), comparison.change)
     trusted = sudden | ~np.isnan(comparison.corrected)
 
     changes: list[Change] = []

@@ -8,6 +8,7 @@ from twin.health.baselines import judged_series
 from twin.health.fatigue import Cycles, miner_sum, stress_spectrum
 from twin.health.reference import Reference, compare
 from twin.health.series import DAY, YEAR
+from twin.health.settings import AlarmSettings
 from twin.health.tallies import Tally
 from twin.live import results
 from twin.structure import Detail
@@ -24,7 +25,7 @@ class History:
     temperature: Array  # °C, or NaN
     corrected: Array  # the stiffness in the baseline's middling weather; NaN without a temperature
     single: Array  # each result's relative change at equal temperature
-    change: Array  # its trailing median, which alarms are judged on
+    change: Array  # its trailing median, or a sudden loss: what alarms are judged on
     limit: Array  # the smallest lasting loss that would raise an alarm, given scatter and weather
 
 
@@ -44,15 +45,15 @@ class Fatigue:
 
 
 def history(
-    stored: results.Series, reference: Reference | None, *, zone: int | None, threshold: float, after: float
+    stored: results.Series, reference: Reference | None, *, zone: int | None, settings: AlarmSettings, after: float
 ) -> History:
     """`stored` begins early enough for the medians at `after` to be complete."""
     series = judged_series(stored, zone)
     single = change = limit = np.full(series.time.size, np.nan)
     if reference:
         comparison = compare(reference, series)
-        single, change = comparison.single, comparison.corrected
-        limit = comparison.detectable_loss(threshold)
+        single, change = comparison.single, comparison.estimate(settings.sudden_loss)
+        limit = comparison.detectable_loss(settings.threshold(zone))
     rows = np.isin(stored.end, series.time) & (stored.trigger == "schedule")
     std = stored.std[rows] if zone is None or not rows.any() else stored.zone_std[rows, zone]
     corrected = (1 + single) * (reference.stiffness if reference else np.nan)

@@ -67,7 +67,8 @@ class Judge:
                 if zone is None:
                     overall = comparison
         if overall:
-            self._readouts.add(structure.id, overall, since, suspicion)
+            changes = overall.estimate(self._settings.sudden_loss)
+            self._readouts.add(structure.id, overall.time, changes, since, suspicion)
         self._alarms.save(alarms)
 
     def _suspicion(self, zone: int | None, reference: Reference, comparison: Comparison) -> str | None:

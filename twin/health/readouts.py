@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from twin.health.reference import Comparison
 from twin.health.series import DAY
 from twin.live.state import Schema, State
+from twin_ingest.record import Array
 
 DAYS_KEPT = 60
 
@@ -33,13 +33,13 @@ class Readouts:
         state.require(SCHEMA)
         self._state = state
 
-    def add(self, structure: str, comparison: Comparison, since: float, suspicion: str | None) -> None:
+    def add(self, structure: str, times: Array, changes: Array, since: float, suspicion: str | None) -> None:
         """The `suspicion` is about the newest result."""
-        days = comparison.time // DAY
-        last = (np.diff(days, append=np.inf) > 0) & (comparison.time >= since)
+        days = times // DAY
+        last = (np.diff(days, append=np.inf) > 0) & (times >= since)
         rows = [
             (structure, day, time, change, suspicion if day == days[-1] else None)
-            for day, time, change in zip(days[last], comparison.time[last], comparison.corrected[last], strict=True)
+            for day, time, change in zip(days[last], times[last], changes[last], strict=True)
         ]
         with self._state.transaction() as database:
             database.executemany("REPLACE INTO readouts VALUES (?, ?, ?, ?, ?)", rows)

@@ -79,6 +79,14 @@ class Comparison:
         """The smallest lasting loss that would raise an alarm, given scatter and weather."""
         return np.asarray(np.maximum(threshold, self.noise) + self.most - self.change)
 
+    def sudden(self, loss: float) -> NDArray[np.bool_]:
+        """Where the last few results have all lost so much."""
+        return np.asarray(self.recent < -np.maximum(loss, self.noise))
+
+    def estimate(self, sudden_loss: float) -> Array:
+        """The corrected median, or a sudden loss, which the median shows only half a day later."""
+        return np.where(self.sudden(sudden_loss), np.minimum(self.recent, self.change), self.corrected)
+
 
 def learn(series: Series, *, threshold: float, persistence: float) -> Reference:
     """Learn from a baseline's results. Noisy ones get a longer median, until it can show `threshold`."""

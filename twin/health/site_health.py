@@ -94,7 +94,4 @@ class Health:
         references, settings = baseline.references if baseline else {}, self.site.alarms
         memory = max((reference.memory for reference in references.values()), default=0)
         stored = self.results.series(structure_id, after=start - memory, until=end)
-        return [
-            history(stored, references.get(zone), zone=zone, threshold=settings.threshold(zone), after=start)
-            for zone in zones
-        ]
+        return [history(stored, references.get(zone), zone=zone, settings=settings, after=start) for zone in zones]

@@ -20,7 +20,8 @@ def assumptions(facts: Facts) -> Section:
         f"alarm once it has lasted {settings.persistence / HOUR:.3g} h and stands out from the baseline's scatter.",
         "Self-weight is calculated, not measured. Prestress, settlement and thermal restraint are not included.",
         "Envelopes and stress ranges are best estimates from the sensors, with no margin. "
-        "Shear near a point load is the least certain.",
+        "Shear near a point load is the least certain. An alarm's peak was estimated as it happened, from fewer "
+        "samples, and can differ a little from the envelope.",
         f"The member and sensors are those of the structure file with the digest {facts.structure.digest}.",
     ]
     return Section(

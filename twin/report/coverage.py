@@ -48,5 +48,5 @@ def _reasons(health: Health, windows: list[Window]) -> list[tuple[str, int, str]
     for window in windows:
         found = health.results.revisions(window)[-1].identification
         for pattern, reason in {re.sub(r"\b\d[\d.,e+-]*", "", one): one for one in found.reasons}.items():
-            alike[found.status, pattern].append(reason)
+            alike[found.status.capitalize(), pattern].append(reason)
     return sorted(((status, len(said), said[-1]) for (status, _), said in alike.items()), key=lambda row: -row[1])

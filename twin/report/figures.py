@@ -45,7 +45,7 @@ def change_figure(facts: Facts) -> Figure:
     reach = 100 * max(2 * facts.settings.stiffness_change, 1.2 * np.nanmax(np.abs(history.change), initial=0))
     raised = np.array([alarm.start for alarm in facts.alarms if alarm.kind == "stiffness"])
     traces = [
-        _over_time(history.time, 100 * history.change, "Running median", BLUE),
+        _over_time(history.time, 100 * history.change, "Running median, or a sudden loss", BLUE),
         _over_time(history.time, -100 * history.limit, "Loss that raises an alarm", RED, dash="dash"),
     ]
     for number, era in enumerate(facts.eras[1:]):

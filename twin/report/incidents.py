@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 
 from twin.health.alarm import REBASED, Alarm
-from twin.health.series import last_few
 from twin.health.wording import listed, shown, shown_time
 from twin.report.facts import Facts
 from twin.report.parts import COUNT, NUMBER, TIME, Cell, Column, Section, Table
@@ -46,11 +45,7 @@ def _at_its_worst(alarm: Alarm, facts: Facts) -> Alarm:
     if (history := histories.get(alarm.subject)) is None or alarm.limit is None:
         return replace(alarm, value=None)
     during, sign = (history.time >= alarm.start) & (history.time <= (alarm.end or math.inf)), np.sign(alarm.limit)
-    lasting, sudden = (
-        float(np.fmax.reduce(values[during], initial=0))
-        for values in (sign * history.change, last_few(sign * history.single).min(axis=1))
-    )
-    worst = sudden if sudden > max(2 * lasting, facts.settings.sudden_loss) else lasting  # a median lags a sudden loss
+    worst = np.fmax.reduce(sign * history.change[during], initial=0)
     return replace(alarm, value=float(sign * worst) if worst else None)
 
 

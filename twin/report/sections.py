@@ -60,7 +60,7 @@ def _availability(facts: Facts) -> Section:
         Table("windows", [Column("Scheduled windows"), Column("Count", COUNT), Column("Share", SHARE)], windows),
         Table("sensors", [Column("Sensor"), Column("Measures"), Column("Time with samples", SHARE)], sensors),
         Table("gaps", gaps, coverage.gaps, most_rows=MOST_ROWS),
-        Table("reasons", reasons, [(one.capitalize(), *rest) for one, *rest in coverage.reasons], most_rows=MOST_ROWS),
+        Table("reasons", reasons, coverage.reasons, most_rows=MOST_ROWS),
     ]
     schedule = facts.schedule
     rhythm = f"by “{schedule.cron}”" if schedule.cron else f"every {shown_duration(schedule.every)}"
