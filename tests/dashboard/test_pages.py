@@ -239,7 +239,7 @@ def test_an_alarm_is_shown_with_its_samples_and_acknowledged(tab, span, inbox):
     expect(tab.page.locator('[data-subject="Answer"]')).to_contain_text(MARKUP)
     assert {(one.acknowledged_by, one.note) for one in span.alarms if one.structural} == {("Inspector", MARKUP)}
     tab.press("Send a test alarm")
-    tab.says("delivered")
+    tab.says(": delivered")
     assert inbox.messages[-1]["title"].startswith("Test alarm")
 
 

@@ -73,7 +73,7 @@ def test_a_structure_that_goes_dark_is_told_after_a_lesser_trouble(tmp_path, inb
     structural, _, dark = (one["message"] for one in inbox.messages)
     assert "the structure is not watched" in dark
     assert "And 2 more alarms" in dark
-    assert "Instrument alarms at the time: Sensor s3 alone" in structural
+    assert "Recent instrument alarms: Sensor s3 alone" in structural
 
 
 @pytest.mark.parametrize(

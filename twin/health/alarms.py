@@ -127,9 +127,10 @@ class Alarms:
 
     def _instruments(self, alarm: Alarm) -> str:
         """Whether a sensor could explain a structural alarm."""
-        then = self.history(alarm.structure, start=alarm.samples_from or alarm.start, end=alarm.start + 60)
-        troubles = [one.title for one in then[::-1] if not one.structural]
-        return f"Instrument alarms at the time: {listed(troubles)}." if troubles else "No sensor is in alarm."
+        before = DAY if alarm.family == "change" else 60.0  # a change rests on the results of about a day
+        recent = self.history(alarm.structure, start=alarm.start - before, end=alarm.start + 60)
+        troubles = list(dict.fromkeys(one.title for one in recent[::-1] if not one.structural))
+        return f"Recent instrument alarms: {listed(troubles)}." if troubles else "No sensor is in alarm."
 
     def _update(self, alarm: Alarm) -> tuple[Alarm, bool]:
         """Leaves the acknowledgement alone, which may have come since the alarm was read."""

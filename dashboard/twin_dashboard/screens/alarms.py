@@ -34,7 +34,7 @@ def show() -> None:
 def _alarms(structure: Structure) -> None:
     alarms = _listed(structure)
     if alarm := _chosen(structure, alarms):
-        markup.notice(_state(alarm).tone, f"{alarm.summary}, at {shown_time(alarm.start)}.", alarm.context)
+        markup.notice(_state(alarm).tone, f"{alarm.summary}. Raised {shown_time(alarm.start)}.", alarm.context)
         with st.container(), controls.explained():
             _frozen_event(structure, alarm)
         _acknowledgement(alarm, alarms)
@@ -63,7 +63,7 @@ def _chosen(structure: Structure, alarms: list[Alarm]) -> Alarm | None:
         return None
     offered = [number for row, number in enumerate(known) if row < MOST_ROWS or number == memory.get(key)]
     label = {number: f"No. {number}: {known[number].title}, {shown_time(known[number].start)}" for number in offered}
-    chosen = st.selectbox("Alarm", offered, format_func=label.__getitem__, key=key, persist_state="session")
+    chosen = st.selectbox("Alarm", offered, format_func=label.__getitem__, key=key)
     memory["alarm in address"] = st.query_params["alarm"] = chosen
     return known[chosen]
 
