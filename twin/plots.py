@@ -32,21 +32,23 @@ def evidence_figures(structure: Structure, result: Identification) -> list[go.Fi
 def spectrum_figure(result: Identification, spectrum: Spectrum) -> go.Figure:
     figure = go.Figure(go.Scatter(x=spectrum.frequency_hz, y=spectrum.power, name="Record", line_color=BLUE))
     low, high = min(filter(None, spectrum.power), default=1), 2 * max(spectrum.power)
+    fitted, orders = [mode.model_frequency_hz for mode in result.modes], [str(mode.order) for mode in result.modes]
     marks = {
-        "Fitted modes": ([(mode.model_frequency_hz, str(mode.order)) for mode in result.modes], ORANGE, "dash"),
-        "Machine tones": ([(hertz, "") for hertz in result.tones_hz], GREY, "dot"),
+        "Fitted modes": (fitted, ORANGE, "dash"),
+        "Machine tones": (result.tones_hz, GREY, "dot"),
     }
     for name, (lines, colour, dash) in marks.items():
         if lines:
             figure.add_scatter(
-                x=[x for hertz, _ in lines for x in (hertz, hertz, None)],
+                x=[x for hertz in lines for x in (hertz, hertz, None)],
                 y=[low, high, None] * len(lines),
-                text=[text for _, label in lines for text in ("", label, "")],
-                mode="lines+text",
-                textposition="bottom right",
+                mode="lines",
                 name=name,
                 line={"color": colour, "dash": dash, "width": 1},
             )
+    # A trace of their own, since Plotly drops some labels of a line that has breaks.
+    labels = {"mode": "text", "textposition": "bottom right", "showlegend": False, "hoverinfo": "skip"}
+    figure.add_scatter(x=fitted, y=[high] * len(fitted), text=orders, **labels)
     figure.update_xaxes(title="Frequency (Hz)", type="log", minorloglabels="complete")
     figure.update_yaxes(title="Power (× noise)", type="log")
     return _styled(figure, "Spectrum", 340)

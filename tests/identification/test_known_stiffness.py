@@ -5,7 +5,8 @@ import pytest
 
 import twin
 from tests.support.scenarios import FAULTS, SOUND, faulty, with_machine
-from tests.support.trials import span, trial
+from tests.support.specimens import sensor
+from tests.support.trials import slab, span, trial
 
 
 def assert_right(result, made, *, within):
@@ -31,7 +32,7 @@ def test_a_fault_is_survived_and_its_sensors_alone_are_named(name):
     made, (_, sensors, fault) = faulty(name, 12), FAULTS[name]
     result = twin.identify(made.structure, made.record)
     assert_right(result, made, within=0.002)
-    assert {(found.id, found.fault) for found in result.sensors} == {(sensor, fault) for sensor in sensors}
+    assert {(found.id, found.fault) for found in result.sensors} == {(one, fault) for one in sensors}
     assert result.status == ("degraded" if sensors else "accepted")
     assert [reason.split()[1] for reason in result.reasons] == list(sensors)
 
@@ -100,3 +101,46 @@ def test_intervals_and_damping_are_calibrated():
     assert abs(scores.mean()) < 0.5
     damping = [mode.damping_ratio / made.damping[mode.order - 1] for made, result in pairs for mode in result.modes]
     assert np.mean(damping) == pytest.approx(1, abs=0.08)
+
+
+@pytest.mark.parametrize("name", ["a sensor of loud noise", "a sensor a quarter high", "a clock seconds out"])
+@pytest.mark.parametrize("bad", ["s1", "s2", "s3", "s4"])
+def test_the_one_bad_accelerometer_of_four_is_named(name, bad):
+    made, (spoil, _, fault) = trial(span(("acceleration",), (1.4, 3.8, 5.7, 8)), seconds=120, seed=1), FAULTS[name]
+    made = made.spoiled(lambda time, values: spoil(time, values, np.random.default_rng(1)), bad)
+    result = twin.identify(made.structure, made.record)
+    assert_right(result, made, within=0.003)
+    assert [(found.id, found.fault) for found in result.sensors] == [(bad, fault)]
+
+
+@pytest.mark.parametrize(("declared", "status"), [(102.4, "degraded"), (100, "accepted"), (400, "accepted")])
+def test_times_that_contradict_the_declared_rate_widen_the_interval(declared, status):
+    made = trial(span(), seconds=120, rate=102.4 if status == "degraded" else 100)
+    made = made.spoiled(lambda time, values: (np.arange(time.size) / 100, values))
+    sensors = tuple(one.model_copy(update={"rate": declared}) for one in made.structure.sensors)
+    result = twin.identify(made.structure.model_copy(update={"sensors": sensors}), made.record)
+    assert result.status == status
+    assert_right(result, made, within=0.05 if status == "degraded" else 0.003)
+    assert status == "accepted" or "s5, s6 are timed at 100 Hz, but 102.4 Hz is declared" in result.reasons[0]
+
+
+def test_times_in_unlabelled_milliseconds_are_suspected():
+    made = trial(span(), seconds=60).spoiled(lambda time, values: (1000 * time, values))
+    result = twin.identify(made.structure, made.record)
+    assert result.status == "refused"
+    assert '"time (ms)"' in result.reasons[0]
+
+
+def test_a_clamp_is_checked_by_the_shapes_across_it_alone():
+    places = enumerate((1.5, 3, 4.2, 5.5, 6.6, 7.8))
+    row = [sensor("displacement", x, id=f"s{number}", y=f"{2.8 + number % 2 / 2} m") for number, x in places]
+    made = trial(slab(("clamped", "free", "free", "free"), row), rate=200)
+    result = twin.identify(made.structure, made.record)
+    assert (result.status, result.reasons) == ("accepted", ())
+    assert_right(result, made, within=0.005)
+
+
+def test_a_misfit_that_has_not_settled_degrades_the_result(monkeypatch):
+    monkeypatch.setattr("twin.identification.pipeline.MOST_PASSES", 1)
+    made = SOUND["zones"](5)
+    assert "did not settle" in " ".join(twin.identify(made.structure, made.record).reasons)

@@ -13,7 +13,9 @@ from twin.result import SensorFinding
 from twin.screening import Mask
 from twin_ingest.record import Array
 
-WRONG_SCALE = 1.35  # smaller errors are left to the SPINN, which fits every gain
+WRONG_SCALE = 1.35  # on the word of one peak or load
+AGREED_SCALE = 1.15  # where several peaks show it; smaller errors are left to the SPINN, which fits every gain
+AUDIBLE = 2.5  # the least reading, over a sensor's noise, that tells anything
 WRONG_SHAPE = 0.3  # rms, as a share of each mode's largest reading
 IMPURITY = 0.15  # the most of a clean peak's power that has another shape
 LEAST_PROMINENCE = 1.5  # of a clean peak
@@ -92,7 +94,7 @@ def _clean_peaks(pairing: Pairing, spectra: Spectra) -> _Comparison | None:
         expected=member.shapes[list(clean)] * scale,
         largest=member.peaks[list(clean)] * scale,
         remainders=np.array([peak.remainders for peak in clean.values()]),
-        blur=np.array([[2.5 + 2 * peak.remainder] for peak in clean.values()]),
+        blur=np.array([[AUDIBLE + 2 * peak.remainder] for peak in clean.values()]),
     )
 
 
@@ -102,7 +104,9 @@ def _unrelated(peaks: _Comparison, implied: Complex) -> Mask:
     loud = (largest > 3 * peaks.blur) & peaks.telling.any(1, keepdims=True)
     errors = np.abs(peaks.measured - implied * peaks.expected) / np.where(loud, largest, np.inf)
     well_placed = peaks.visibility > 0.5
-    silent = ~peaks.telling.any(0) & (loud & well_placed).any(0)
+    due = np.abs(implied * peaks.expected) * (well_placed & peaks.telling.any(1, keepdims=True))
+    unheard = (due > AUDIBLE).any(0) & (np.abs(peaks.measured) < np.where(due > AUDIBLE, due / 3, np.inf)).all(0)
+    silent = ~peaks.telling.any(0) & (unheard | (loud & well_placed).any(0))
     astray = (peaks.remainders > np.maximum(np.abs(peaks.measured), 2 * peaks.blur)) & well_placed
     return np.asarray(
         silent | (2 * astray.sum(0) > well_placed.sum(0)) | (np.square(errors).sum(0) > WRONG_SHAPE**2 * loud.sum(0))
@@ -130,6 +134,7 @@ def _sizes(ratios: Array, telling: Mask) -> tuple[Array, Array]:
     for _ in range(3):
         amplitudes = _median(logs - scales, telling, 1)
         scales = _median(logs - amplitudes[:, None], telling, 0)
-    # A wrong scale shows in every peak.
-    agreed = ((logs - amplitudes[:, None]) * np.sign(scales) > np.log(WRONG_SCALE) / 2) | ~telling
-    return np.exp(amplitudes), np.exp(scales * (np.abs(scales) > np.log(WRONG_SCALE)) * agreed.all(0))
+    # A wrong scale shows in every peak; a wrong position does not.
+    least = np.log(np.where(telling.sum(0) < 2, WRONG_SCALE, AGREED_SCALE))
+    agreed = ((logs - amplitudes[:, None]) * np.sign(scales) > np.log(AGREED_SCALE)) | ~telling
+    return np.exp(amplitudes), np.exp(scales * (np.abs(scales) > least) * agreed.all(0))

@@ -17,24 +17,38 @@ FEWEST_CYCLES_TO_SHIFT = 300  # of a mode in the record, so that enough bins rou
 def far_off_clocks(pairing: Pairing, model: Model, spectra: Spectra) -> list[SensorFinding]:
     """Sensors that follow the majority across a peak only once they are shifted by more than can be corrected."""
     member = pairing.prediction
-    late: dict[int, float] = {}
-    for mode, peak in sorted(pairing.pairs.items()):
-        centre = round(peak.omega / spectra.step)
-        visibility = member.visibility[mode] * (spectra.tops > 1.05 * peak.omega)
-        heard = np.flatnonzero(visibility > VISIBLE)
-        if len(heard) < 2 or centre < FEWEST_CYCLES_TO_SHIFT:
-            continue
-        values = spectra.values[:, centre - centre // 20 : centre + centre // 20]
-        turns = np.exp(1j * np.angle(values[heard] * values[np.argmax(visibility)].conj()))
-        if (np.abs(turns.mean(1)) > 0.5).all():
-            continue
-        coherence = np.abs(np.fft.ifft(turns, 4 * turns.shape[1])) * 4
-        shifted = (coherence.max(1) > 0.75) & (coherence[:, 0] < 0.5)
-        delays = shifted * 2 * np.pi * np.fft.fftfreq(coherence.shape[1], spectra.step)[coherence.argmax(1)]
-        delays -= median_low(delays)
-        longest = CORRECTABLE * 2 * np.pi / member.omega[0]
-        late |= {index: delay for index, delay in zip(heard.tolist(), delays, strict=True) if abs(delay) > longest}
-    return [SensorFinding(id=model.sensors[i].id, fault="adrift", used=False, delay=delay) for i, delay in late.items()]
+    delays: dict[int, float] = {}
+    for mode, peak in sorted(pairing.pairs.items(), reverse=True):  # the highest resolves a delay best
+        shown = _delays_at(peak.omega, member.visibility[mode] * (spectra.tops > 1.05 * peak.omega), spectra)
+        # Few sensors hear each mode, so the majority is taken only once all modes are on one clock.
+        if not delays:
+            delays = shown
+        elif shifts := [delays[index] - shown[index] for index in shown if index in delays]:
+            delays = {index: delay + median_low(shifts) for index, delay in shown.items()} | delays
+    usual = median_low(delays.values() or [0.0])
+    # Delays that were measured against a clock far off are less sure.
+    longest = max([CORRECTABLE * 2 * np.pi / member.omega[0], *(abs(delay - usual) / 10 for delay in delays.values())])
+    return [
+        SensorFinding(id=model.sensors[index].id, fault="adrift", used=False, delay=delay - usual)
+        for index, delay in delays.items()
+        if abs(delay - usual) > longest
+    ]
+
+
+def _delays_at(omega: float, visibility: Array, spectra: Spectra) -> dict[int, float]:
+    """Against the sensor that hears this peak best, of those that follow it at some delay."""
+    centre, heard = round(omega / spectra.step), np.flatnonzero(visibility > VISIBLE)
+    if len(heard) < 2 or centre < FEWEST_CYCLES_TO_SHIFT:
+        return {}
+    values = spectra.values[:, centre - centre // 20 : centre + centre // 20]
+    turns = np.exp(1j * np.angle(values[heard] * values[np.argmax(visibility)].conj()))
+    in_step = np.abs(turns.mean(1)) > 0.5
+    coherence = np.abs(np.fft.ifft(turns[~in_step], 4 * turns.shape[1])) * 4
+    delays = 2 * np.pi * np.fft.fftfreq(coherence.shape[1], spectra.step)[coherence.argmax(1)]
+    shifted = coherence.max(1) > 0.75
+    found = dict.fromkeys(heard[in_step].tolist(), 0.0)
+    found |= zip(heard[~in_step][shifted].tolist(), delays[shifted].tolist(), strict=True)
+    return found if len(found) > 1 else {}
 
 
 def signs_and_delays(turns: Complex, weights: Array, omega: Array) -> tuple[Complex, Array, Array]:

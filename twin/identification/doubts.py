@@ -1,6 +1,6 @@
 """What a vibration record's disagreements with the member mean for the result, and how to say it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -9,6 +9,8 @@ from twin.identification.model import Model
 from twin.identification.peaks import Peak
 from twin.identification.refusal import RefusalError
 from twin.result import Mode
+from twin.structure import Sensor
+from twin_ingest.record import Channel
 
 DEGRADING_MISFIT, REFUSING_MISFIT = 0.01, 0.08  # as shares of the stiffness
 SHAPE_MISFIT = 0.1
@@ -34,13 +36,13 @@ def length_doubts(model: Model, longer: float, std: float) -> Iterator[Doubt]:
     """`longer` and `std` are as `rivals.stretch` gives them."""
     member = model.form.space.member
     power = 4 if member.bending else 2  # the stiffness that a frequency implies goes as the length to this
-    remedy = 'A clamp that gives is "pinned" with an "unknown" rotational_stiffness.'
+    remedy = ' A clamp that gives is "pinned" with an "unknown" rotational_stiffness.' * (len(member.size) == 1)
     size = f"{abs(longer):.1%} {'longer' if longer > 0 else 'shorter'}"
-    reason = f"The mode shapes are those of a member {size}. Check its size and the positions. {remedy}"
+    reason = f"The mode shapes are those of a member {size}. Check its size and the positions.{remedy}"
     yield Doubt(power * abs(longer), reason if power * abs(longer) > DEGRADING_MISFIT else None)
-    clamped = any(hold.order or hold.field != "u" for hold in member.held)
-    if clamped and not longer and power * std > UNCHECKED:
-        yield Doubt(0.0, f"The shapes are too few to check the clamp; if it gives, the member is stiffer. {remedy}")
+    if not longer and power * std > UNCHECKED:
+        meaning = "The value and its interval are those of member and clamp together; the member may be stiffer."
+        yield Doubt(0.0, f"The shapes are too few to check the clamp. {meaning}{remedy}")
 
 
 def change_doubts(change: float) -> Iterator[Doubt]:
@@ -48,6 +50,19 @@ def change_doubts(change: float) -> Iterator[Doubt]:
         yield Doubt(
             change, f"The stiffness or the mass changes by {change:.1%} within the record. Use shorter windows."
         )
+
+
+def rate_doubts(sensors: Sequence[Sensor], channels: Mapping[str, Channel]) -> Iterator[Doubt]:
+    """Where the times and the declared rate disagree, either may be the wrong one."""
+    loggers: dict[tuple[float, float], list[Sensor]] = {}
+    for sensor in sensors:
+        if sensor.rate and sensor.id in channels:
+            loggers.setdefault((sensor.rate, float(f"{channels[sensor.id].rate:.4g}")), []).append(sensor)
+    for (declared, timed), alike in loggers.items():
+        thinned = round(declared / timed) or 1  # an export may keep every so many samples
+        if alike[0].rate_departure(timed * thinned):
+            reason = alike[0].rate_departure(timed, name=", ".join(sensor.id for sensor in alike))
+            yield Doubt(abs((timed / declared) ** 2 - 1), reason)
 
 
 def count_doubts(modes: int, unknowns: int, *, skips: bool) -> Iterator[Doubt]:

@@ -7,7 +7,8 @@ import numpy as np
 
 from twin.identification.calibration import calibrate
 from twin.identification.clocks import far_off_clocks
-from twin.identification.evidence import Evidence
+from twin.identification.doubts import rate_doubts
+from twin.identification.evidence import Doubt, Evidence
 from twin.identification.holds import measured_holds
 from twin.identification.levels import Levels, read_levels
 from twin.identification.load_test import LoadTest
@@ -40,6 +41,7 @@ class Notes:
     spectrum: Spectrum | None = None
     tones: list[float] = field(default_factory=list)  # Hz
     levels: Levels | None = None  # of a load test
+    doubts: list[Doubt] = field(default_factory=list)
 
 
 def observe(structure: Structure, record: Record, notes: Notes, loads: Stages | None = None) -> Evidence:
@@ -93,6 +95,7 @@ def _require_columns(structure: Structure, record: Record, readings: Mapping[str
 
 
 def _vibration(model: Model, channels: dict[str, Channel], notes: Notes) -> Vibration:
+    notes.doubts += rate_doubts(model.sensors, channels)
     channels, findings = without_clipping(channels)
     notes.findings += findings
     if not model.design.rigid.size:  # a free member carries no load: its slow motion is that of its suspension
@@ -119,6 +122,11 @@ def _vibration(model: Model, channels: dict[str, Channel], notes: Notes) -> Vibr
 
 def _peaks(spectra: Spectra, model: Model, notes: Notes) -> tuple[Spectra, list[Peak]]:
     lowest = model.design.omega[0] / np.sqrt(FARTHEST)
+    if 0 < spectra.tops.max() < lowest:
+        raise RefusalError(
+            f"At {spectra.tops.max() / np.pi:.3g} Hz the record is too slow for a mode near {1 / model.period:.3g} Hz. "
+            'If its times are not in seconds, give their unit in the heading, as in "time (ms)".'
+        )
     found = find_peaks(spectra, lowest)
     if not found:
         spectra = spectra.without_jump()

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from twin.device import Device, torch_device
-from twin.identification.evidence import Evidence, Misfit
+from twin.identification.evidence import UNCHECKED, Doubt, Evidence, Misfit
 from twin.identification.observation import Notes, observe
 from twin.identification.refusal import RefusalError
 from twin.identification.verdict import conclude, refuse
@@ -56,6 +56,8 @@ def _identified(
         unsettled = [case for case in cases if case.refusal is None]
         for _ in range(MOST_PASSES):
             unsettled = _train(unsettled, where)
+    for case in unsettled:
+        case.notes.doubts.append(Doubt(UNCHECKED, "The misfit did not settle in training, so the model may not fit."))
     return [_judged(case).model_copy(update={"device": where.type}) for case in cases]
 
 

@@ -14,11 +14,14 @@ LEAST_CHANGE = 0.01  # of the stiffness
 
 
 def stretch(model: Model, modes: Sequence[MeasuredMode], parts: Sequence[Part]) -> tuple[float, float]:
-    """The share by which the shapes say that the member is longer than the file has it, or 0; and its deviation.
+    """The share by which the shapes say that the member is longer than the file has it, or 0.
 
-    That is a wrong length, or a clamp that gives: it acts like a rigid one a little further out.
+    That is a wrong length, or a clamp that gives: it acts like a rigid one a little further out. The second value is
+    the deviation of that share along the axes that have a clamp, or 0 if none has.
     """
-    size, sensors = np.array(model.form.space.member.size), len(model.sensors)
+    member = model.form.space.member
+    size, sensors = np.array(member.size), len(model.sensors)
+    clamped = sorted({hold.axis for hold in member.held if hold.order or hold.field != "u"})
     offsets = np.array([sensor.position for sensor in model.sensors]).T - size[:, None] / 2
     rows, targets = [np.eye(sensors, sensors + 2 * len(size)) / USUAL_GAIN], [np.zeros(sensors)]
     for mode, part in zip(modes, parts, strict=True):
@@ -30,11 +33,13 @@ def stretch(model: Model, modes: Sequence[MeasuredMode], parts: Sequence[Part]) 
     design, target = np.vstack(rows), np.concatenate(targets)
     freedom = len(target) - len(parts) - design.shape[1]
     if freedom < 0:
-        return 0.0, np.inf
+        return 0.0, np.inf if clamped else 0.0
     inverse = np.linalg.solve(design.T @ design + np.eye(design.shape[1]), design.T)
     scatter = max(1.0, np.square(target - design @ inverse @ target).sum() / max(freedom, 1))
-    along_each_axis, std = inverse[-len(size) :] @ target, np.sqrt(scatter * np.square(inverse[-len(size) :]).sum(1))
-    return float(np.mean(along_each_axis * (np.abs(along_each_axis) > SIGNIFICANT * std))), float(std.max())
+    by_axis = inverse[-len(size) :]
+    longer, std = by_axis @ target, np.sqrt(scatter) * np.linalg.norm(by_axis, axis=1)
+    at_clamps = np.sqrt(scatter) * np.linalg.norm(by_axis[clamped].mean(0)) if clamped else 0.0
+    return float(np.mean(longer * (np.abs(longer) > SIGNIFICANT * std))), float(at_clamps)
 
 
 def change(modes: Sequence[MeasuredMode]) -> float:

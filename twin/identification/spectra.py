@@ -65,7 +65,9 @@ def transform(sensors: Sequence[Sensor], channels: Mapping[str, Channel]) -> tup
     channels = {name: channel.between(start, end) for name, channel in channels.items()}
     steps = {name: 1 / channel.rate for name, channel in channels.items() if len(channel.time) >= FEWEST_SAMPLES}
     if not steps:
-        raise RefusalError(f"The record is too short: no sensor has {FEWEST_SAMPLES} samples.")
+        raise RefusalError(
+            f"The record is too short: no sensor has {FEWEST_SAMPLES} samples. A load test needs --loads."
+        )
     start = min(channels[name].time[0] for name in steps)
     slowest = max(steps.values())
     end = max(channels[name].time[-1] + steps[name] for name in steps)

@@ -1,5 +1,7 @@
 """From a trained SPINN to the result that an engineer reads."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from twin.identification.evidence import Evidence, Misfit
@@ -15,7 +17,7 @@ SURPRISING_FACTOR = 3.0  # between the identified and the design stiffness
 NOTABLE_GAIN = 0.15
 
 _FAULTS = {
-    "missing": "has too few samples in the record",
+    "missing": "has no column in the record, or too few samples",
     "dead": "reads a constant",
     "unrelated": "does not move as the other sensors and the model say",
     "frozen": "holds one value for stretches, which were dropped",
@@ -32,6 +34,7 @@ def conclude(structure: Structure, evidence: Evidence, fit: Fit, misfit: Misfit,
     """Raises `RefusalError` where the fit is no answer."""
     form, member = evidence.model.form, structure.member
     appraisal = evidence.appraise(fit, misfit)
+    appraisal = replace(appraisal, doubts=(*notes.doubts, *appraisal.doubts))
     values, zones = fit.parameters * form.units, form.zones
     covariance = fit.covariance * np.outer(form.units, form.units) * misfit.scatter**2
     std = np.sqrt(np.diag(covariance) + (appraisal.widening * values) ** 2)
