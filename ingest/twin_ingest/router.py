@@ -157,5 +157,5 @@ def _conflict(stream: Stream, block: Block, count: int) -> RejectedError:
         "conflict",
         f"sensor {stream.sensor} already has other values, or ones that have left the journal, for {count} of its times"
         f" from {moment(block.time[0]):%Y-%m-%d %H:%M:%S} UTC; look for a second publisher, a clock that was"
-        " set back, or blocks whose starts jitter",
+        " set back, a rate that is stated too low, or blocks whose starts jitter",
     )

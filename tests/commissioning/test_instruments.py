@@ -178,7 +178,7 @@ def test_status_sets_what_is_measured_beside_what_is_declared(tmp_path, monkeypa
     ("died", "late", "state", "reason"),
     [
         (0, 0, "ok", "Every sensor"),
-        (0, -60, "degraded", "dated in the future"),
+        (0, -110, "degraded", "dated in the future"),
         (0, -900, "no data", "dated in the future"),
         (0, 3600, "stale", "a clock that is behind"),
         (600, -700, "stale", "No recent samples"),

@@ -15,6 +15,7 @@ from twin_ingest.quarantine import Entry
 from twin_ingest.status import SensorStatus, Status
 
 MOST_REJECTS = 5
+MOST_IN_FULL = 20  # structures; of more, only those with departures get their second table
 TRAFFIC = "Samples", "Arriving, 1/s", "Lag", "Gaps", "Missing", "Repeats"
 
 
@@ -31,7 +32,7 @@ def print_statuses(site: Site, statuses: Sequence[Status]) -> None:
         for problem in status.problems:
             console.print(_printable(problem), style="red")
         console.print(_table(TRAFFIC, {sensor.sensor: _figures(sensor) for sensor in status.sensors}))
-        if isinstance(status, Inspection):
+        if isinstance(status, Inspection) and (status.departures or len(statuses) <= MOST_IN_FULL):
             _print_instruments(console, site.structure(status.structure), status)
     rejects = list(dict.fromkeys(rejects for status in statuses for rejects in status.rejects))
     for one in rejects[:MOST_REJECTS]:
@@ -63,7 +64,7 @@ def _print_instruments(console: Console, structure: Structure, inspection: Inspe
 
 
 def _table(headings: Sequence[str], rows: dict[str, list[str]]) -> Table:
-    table = Table("Sensor", box=box.SIMPLE_HEAD, collapse_padding=True)
+    table = Table("Sensor", box=box.SIMPLE_HEAD, padding=0, min_width=64)
     for heading in headings:
         table.add_column(heading.replace(" rate", "\nrate").replace(" noise", "\nnoise"), justify="right")
     for sensor, figures in rows.items():

@@ -129,12 +129,9 @@ class Overview:
         }
         if ahead := [name for name, latest in arriving.items() if latest.timestamp() > self._now + CLOCK_SLACK]:
             return f"The samples of {', '.join(ahead)} are dated in the future"
-        late = [name for name in arriving if name in silent]
-        return (
-            f"Old samples of {', '.join(late)} have just arrived: a clock that is behind, or a backlog"
-            if late
-            else None
-        )
+        if late := [name for name in arriving if name in silent]:
+            return f"Old samples of {', '.join(late)} have just arrived: a clock that is behind, or a backlog"
+        return None
 
     def _overdue(self, structure: Structure, time: float) -> str | None:
         schedule = self._site.schedule.of(structure.id)

@@ -84,6 +84,7 @@ def _row(condition: Condition) -> Row:
     reach = max(FLATTEST, np.abs(changes).max(initial=0))
     points = zip(np.linspace(0, 100, changes.size).tolist(), (15 - 15 * changes / reach).tolist(), strict=True)
     value = wording.stiffness(structure, condition.stiffness) if condition.stiffness else "not identified"
+    earlier = " in an earlier window" if condition.stiffness and condition.status == "refused" else ""
     said_below = "".join(" ".join(one.identification.reasons) for one in condition.refusals.latest)
     return Row(
         id=structure.id,
@@ -92,7 +93,7 @@ def _row(condition: Condition) -> Row:
         states=[(subject, mark, why.replace(said_below, "")) for subject, mark, why in wording.states_of(condition)],
         sample_age=wording.age(condition.sample_time),
         result_age=wording.age(condition.result_time) + ", refused" * (condition.status == "refused"),
-        stiffness=f"{structure.member.stiffness_name} {value}",
+        stiffness=f"{structure.member.stiffness_name} {value}{earlier}",
         change="" if condition.change is None else f"{shown(condition.change, RELATIVE)} lasting change",
         refusals=_refusals(condition.refusals),
         sparkline=" ".join(f"{x:.1f},{y:.1f}" for x, y in points),

@@ -106,7 +106,7 @@ def _state(one: Instrument, finding: SensorFinding | None, mark: str | None, *, 
         return Badge("bad", "Silent")
     if finding is None or (mark and finding.fault in ("missing", "rate")):
         return Badge("warn", mark) if mark else Badge("good", "Sending")
-    clock = f"Clock {abs(finding.delay):.2g} s {'ahead' if finding.delay > 0 else 'behind'}"
+    clock = f"Clock {abs(finding.delay):.3g} s {'ahead' if finding.delay > 0 else 'behind'}"
     words = {"clock": clock, "adrift": clock, "scale": f"Scale × {finding.gain:.3g}", "rate": "Wrong rate"}
     fault = words.get(finding.fault, finding.fault.capitalize())
     return Badge("warn", f"{fault}, corrected") if finding.used else Badge("bad", f"{fault}, left out")
