@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from filelock import FileLock
+
 from twin_ingest.errors import InputError
 
 LONGEST_WAIT = 30.0  # seconds, for another process's write to end
@@ -31,7 +33,9 @@ class State:
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             self._database = sqlite3.connect(path, LONGEST_WAIT, isolation_level=None, check_same_thread=False)
-            self._database.execute("PRAGMA journal_mode = WAL")
+            if self.query("PRAGMA journal_mode") != [("wal",)]:
+                with FileLock(path.parent / "locks" / "state.lock"):  # SQLite does not wait for its turn to switch
+                    self._database.execute("PRAGMA journal_mode = WAL")
             self._database.execute("CREATE TABLE IF NOT EXISTS schemas (name TEXT PRIMARY KEY, version INTEGER)")
         except (OSError, sqlite3.Error) as error:
             raise InputError(f"{path}: cannot be opened as a state store ({error}); check data_dir") from None
