@@ -14,6 +14,7 @@ from twin_ingest.errors import InputError
 FILE_NAME = "samples.sqlite"
 
 # A later release appends a script; the number of scripts that have run is the file's version.
+# Add tables rather than columns: an ingest of the release before may still be writing, and names no columns.
 MIGRATIONS = (
     """
     CREATE TABLE series (
@@ -50,7 +51,12 @@ MIGRATIONS = (
     CREATE TABLE heartbeats (structure TEXT PRIMARY KEY, time INTEGER, running INTEGER, problems TEXT) WITHOUT ROWID;
     CREATE TABLE notes (key TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;
     """,
-    "ALTER TABLE blocks ADD COLUMN conflicts INTEGER NOT NULL DEFAULT 0;",  # its message's samples that were left out
+    """
+    CREATE TABLE conflicts (                    -- the samples of a block's message that were left out
+        series INTEGER, first INTEGER, count INTEGER NOT NULL, PRIMARY KEY (series, first)) WITHOUT ROWID;
+    CREATE TRIGGER conflicts_leave AFTER DELETE ON blocks
+        BEGIN DELETE FROM conflicts WHERE series = old.series AND first = old.first; END;
+    """,
 )
 
 

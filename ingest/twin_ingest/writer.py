@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twin_ingest.block import FOREVER, SECOND, Block, Times, joined, ticks
+from twin_ingest.record import Array
 from twin_ingest.rollups import WIDTHS, Buckets
 from twin_ingest.series import RATE_MEMORY, Series, fading
 from twin_ingest.spans import PAUSE
@@ -67,7 +68,10 @@ class SeriesWriter(Series):
         known |= self._removed(block)
         duplicates, conflicts = int((known & equal).sum()), int((known & ~equal).sum())
         if not known.all():
-            self._insert([block[~known]], conflicts=conflicts)
+            new = block[~known]
+            self._insert([new])
+            if conflicts:
+                self.journal.execute("REPLACE INTO conflicts VALUES (?, ?, ?)", self.id, int(new.time[0]), conflicts)
         self.journal.execute("UPDATE series SET duplicates = duplicates + ? WHERE id = ?", duplicates, self.id)
         return Written(int((~known).sum()), duplicates, conflicts)
 
@@ -80,21 +84,19 @@ class SeriesWriter(Series):
             removed &= (block.time <= start + _reach(block)) | (block.time >= end - _reach(block))
         return removed
 
-    def _insert(self, run: list[Block], *, conflicts: int = 0) -> None:
+    def _insert(self, run: list[Block]) -> None:
         if not run:
             return
         arrival = max(time.time_ns(), (self.journal.value("SELECT max(id) FROM blocks") or 0) + 1)
         scale, offset = self.stream.to_si(self.stream.unit)
         pieces = list(_rows_of(run))
         self.journal.execute_many(
-            "INSERT INTO blocks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
+            "INSERT INTO blocks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 (key, self.id, int(row.time[0]), int(row.time[-1]), len(row), row.rate, scale, offset, *_blobs(row))
                 for key, row in enumerate(pieces, arrival)
             ),
         )
-        if conflicts:
-            self.journal.execute("UPDATE blocks SET conflicts = ? WHERE id = ?", conflicts, arrival)
         keys = range(arrival, arrival + len(pieces))
         self.journal.execute_many("INSERT INTO outbox VALUES (?, ?, NULL)", ((k, self.stream.structure) for k in keys))
         whole = joined(pieces)
@@ -110,7 +112,7 @@ class SeriesWriter(Series):
         steps = np.diff(block.time, prepend=[self.last] if follows else block.time[:0])
         if not steps.size:
             return float(self.step) if self.step else None
-        seen = _median(steps)
+        seen = lower_median(steps)
         # A few samples move it only a little, so that a gap is not taken for a new rate.
         return min(seen, self.step * 1.25 ** min(steps.size, 20)) if self.step else seen
 
@@ -186,12 +188,12 @@ def _without_pauses(block: Block) -> list[Block]:
     if block.time[-1] - block.time[0] <= PAUSE:
         return [block]
     steps = np.diff(block.time)
-    cuts = np.flatnonzero(steps > np.clip(10.0 * _median(steps), PAUSE, 60 * PAUSE)) + 1
+    cuts = np.flatnonzero(steps > np.clip(10.0 * lower_median(steps), PAUSE, 60 * PAUSE)) + 1
     return [block[first:last] for first, last in pairwise([0, *cuts.tolist(), len(block)])]
 
 
-def _median(steps: Times) -> float:
-    """The lower one, so that of a step and a gap it is the step."""
+def lower_median(steps: Times | Array) -> float:
+    """Of a step and a gap, it is the step."""
     return float(np.sort(steps)[(steps.size - 1) // 2])
 
 

@@ -2,6 +2,7 @@
 
 import json
 import time
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,6 +12,7 @@ from tests.support.ingest import BEAM
 from tests.support.manual import twin
 from twin import Health, check_structure, identify, load_site
 from twin.commissioning.instruments import inspect_instruments
+from twin.commissioning.rates import rate_doubts
 from twin.health.baselines import signature
 from twin.live.job import read_window
 from twin.live.results import StoredResult
@@ -115,6 +117,37 @@ def test_lost_messages_and_replays_with_gaps_cast_no_doubt(bridge, seed):
         *((one.time[-1] / 1e9 + 0.02, "a2", native.encode(one)) for one in even_pieces(block, seconds=0.5)),
     )
     assert bridge.inspect().departures == ()
+
+
+def triggered(random):
+    starts = np.cumsum(10 + random.exponential(10, 150))
+    return starts, 10, starts + 10.02
+
+
+def forwarded_on_a_timer(random, ahead=0):
+    starts, phase = np.arange(0, 3000, 10.24), random.uniform(0, 10)
+    return starts + ahead, 10.24, np.ceil((starts + 10.24 - phase) / 10) * 10 + phase
+
+
+def backlog_of_a_clock_that_is_ahead(_):
+    starts = np.arange(900.0, 1500, 2)
+    return starts + 3, 2, starts + 2 + np.maximum(1490 - starts, 0) / 2
+
+
+@pytest.mark.parametrize(
+    "logger",
+    [triggered, forwarded_on_a_timer, partial(forwarded_on_a_timer, ahead=15), backlog_of_a_clock_that_is_ahead],
+)
+def test_sound_loggers_with_odd_habits_cast_no_doubt(bridge, logger):
+    origin, (starts, length, arrivals) = bridge.start - 4000, logger(np.random.default_rng(0))
+    payloads = (
+        json.dumps({"start": origin + start, "rate": 25, "values": [0.0] * round(25 * length)}) for start in starts
+    )
+    bridge.receive(*((origin + at, "a1", one.encode()) for at, one in zip(arrivals, payloads, strict=True)))
+    for end in origin + np.arange(1200, 2800, 100):
+        timings = bridge.samples.timings("bridge", (utc(end - 60), utc(end)))
+        assert timings["a1"].rate == 25
+        assert rate_doubts(bridge.structure.sensors, timings) == {}
 
 
 def test_a_logger_at_256_hz_that_states_250_gives_no_stiffness(bridge):

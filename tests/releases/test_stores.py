@@ -1,7 +1,9 @@
 """Data that any release stored opens whole in this one."""
 
 import json
+import sqlite3
 import tarfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -44,3 +46,12 @@ def test_its_results_still_serve():
     assert "another version of the structure file" not in said
     twin("baseline", "set", "site.toml", "span", "second", "--to", "2026-03-02T00:06:01")
     assert [one["name"] for one in listed("baseline list", "span")] == ["second", "commissioning"]
+
+
+def test_its_ingest_can_write_on_after_an_upgrade():
+    """It names no columns, and what its embedded broker holds for it is lost when it stops."""
+    with closing(sqlite3.connect("data/samples.sqlite")) as journal:
+        columns = "SELECT one.name, count(*) FROM sqlite_master one, pragma_table_info(one.name) GROUP BY 1"
+        before = journal.execute(columns).fetchall()
+        twin("status", "site.toml")
+        assert set(before) <= set(journal.execute(columns))

@@ -102,8 +102,9 @@ def _doubt(timing: Timing) -> RateDoubt | None:
 
 
 def _runs_ahead(timing: Timing) -> bool:
-    """No delay makes a sample arrive before it is taken. A burst has no pace."""
-    return timing.least_lag < -2 * LEAST_DRIFT and -0.8 < (timing.drift or 0) < 0
+    """No delay makes a sample arrive before it is taken. A burst has no pace, and a backlog lies mostly in the past."""
+    early = timing.least_lag < -2 * LEAST_DRIFT and timing.median_lag < 0
+    return early and -0.8 < (timing.drift or 0) < 0
 
 
 def _widened(found: Identification, share: float) -> Identification:
