@@ -63,7 +63,8 @@ def _by_pint(unit: str, si_unit: str) -> tuple[float, float]:
     try:
         zero, one = (_registry().Quantity(value, spelt).m_as(si_unit) for value in (0.0, 1.0))
     except pint.DimensionalityError:
-        raise ValueError(f'"{unit}" does not convert to {si_unit}; write a unit that does') from None
+        remedy = 'write "kN", or "tf" for the weight of a tonne' if si_unit == "N" else "write a unit that does"
+        raise ValueError(f'"{unit}" does not convert to {si_unit}; {remedy}') from None
     except Exception:  # noqa: BLE001  (Pint's parser also raises assertion, token and type errors)
         raise ValueError(f'"{unit}" is not a known unit; write one such as "{si_unit}"') from None
     # Pint counts radians as pure numbers, which would make 60 rpm 6.28 Hz.

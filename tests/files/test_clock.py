@@ -99,3 +99,15 @@ def test_the_hour_that_comes_twice(read, small_parts):
 def test_doubtful_times_are_refused(read, content, message):
     with pytest.raises(InputError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize("stages", [("Zero", "Midspan", "Zero"), ("0", "1a", "1b")])
+def test_named_stages_count_in_the_order_of_the_rows(read, stages):
+    channel = read(table("Load stage", *stages)).find("a")
+    assert (channel.time.tolist(), channel.values.tolist()) == ([1, 2, 3], [0, 1, 2])
+
+
+@pytest.mark.parametrize("content", [table("No.", 1, 2, 3), table("Point", "west", "mid", "east")])
+def test_a_level_book_laid_out_otherwise_is_told_the_layout(read, content):
+    with pytest.raises(InputError, match='first heading "stage"'):
+        read(content)

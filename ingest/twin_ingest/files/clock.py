@@ -19,6 +19,8 @@ EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TIME = re.compile(r"(?:(?:elapsed|relative|unix) ?)?(?:date ?time|time ?stamp|time|date|zeit|epoch|elapsed)", re.I)
 _SHORT_TIME = re.compile(r"ts?|seconds|secs?|millis|micros|x value", re.I)
 _COUNTER = re.compile(r"|#|n|no\.?|id|i|index|samples?|row|record|scan|unnamed: 0|column 1", re.I)
+_STAGE = re.compile(r"(?:load )?(?:stage|step|case)", re.I)
+_FOR_LOAD_TESTS = 'A load test has a row for each stage, under a first heading "stage"'
 _PACKED_DATE = re.compile(r"20\d\d[01]\d[0-3]\d(?:\d{4}|\d{6})?")
 _UNIX_SCALES = (1.0, 1e-3, 1e-6, 1e-9)
 
@@ -82,7 +84,10 @@ class Clock:
         try:
             values = to_numbers(cells, decimal_comma=decimal_comma)
         except CellError as error:
-            raise CellError(error.row, str(error).replace("leave the cell empty", "delete the row")) from None
+            if _STAGE.fullmatch(self._name):  # a load test's stages have names, and count in the order of the rows
+                return np.arange(1.0, len(cells) + 1)
+            complaint = str(error).replace("leave the cell empty", "delete the row")
+            raise CellError(error.row, complaint if error.row else f"{complaint}. {_FOR_LOAD_TESTS}") from None
         _require_times(np.isfinite(values))
         if self._scale is None:
             self._scale = self._seconds_per_unit(values)
@@ -100,7 +105,7 @@ class Clock:
         counts = _COUNTER.fullmatch(self._name) and self._name != "column 1"
         if self._note or counts or self._name.lower() == "date" or _are_coded_dates(values):
             remedy = 'put the time first, as dates or under a heading such as "time (s)" or "time (ms)"'
-            raise CellError(0, f"these numbers do not seem to be seconds; {remedy}")
+            raise CellError(0, f"these numbers do not seem to be seconds; {remedy}. {_FOR_LOAD_TESTS}")
         return 1.0
 
     def _from_text(self, text: pl.Series) -> Array:
