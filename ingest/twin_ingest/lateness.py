@@ -1,7 +1,8 @@
 """Whether a message may have waited at the broker, which MQTT does not say.
 
 A broker that holds a backlog sends a further message for each acknowledgement. So acknowledgements are followed by a
-request that changes nothing: if fewer messages than were acknowledged come before its answer, the backlog is over.
+request that changes nothing: if fewer messages come before its answer than the broker is known to send unacknowledged,
+the backlog is over. Messages at QoS 0 are not counted, since they wait for no acknowledgement.
 """
 
 import time
@@ -17,20 +18,22 @@ class Lateness:
 
     def __init__(self, *, session_present: bool) -> None:
         self._behind = session_present
+        self._window = 1  # the most messages that have awaited acknowledgement
         self._owed: int | None = None  # messages that a backlog would still send before the answer
         self._read = time.monotonic()
 
     def is_late(self, message: MQTTMessage) -> bool:
         """To be asked of every message, as it arrives."""
         self._notice_stall()
-        if self._owed:
+        if self._owed and message.qos:
             self._owed -= 1
         return self._behind or message.dup or message.retain
 
     def acknowledged(self, client: Client, count: int) -> None:
         self._notice_stall()
+        self._window = max(self._window, count)
         if self._behind and self._owed is None:
-            self._owed = max(count, 1)
+            self._owed = self._window
             client.unsubscribe(NEVER_SUBSCRIBED)
 
     def answered(self) -> None:
