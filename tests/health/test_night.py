@@ -2,6 +2,7 @@
 
 import threading
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -61,6 +62,27 @@ def test_a_night_of_overloads_is_one_message_until_one_is_much_worse_or_somebody
         sent += [number] * (len(inbox.messages) - len(sent))
     assert sent == [1, 21, 23]
     assert ["worse" in one["message"] for one in inbox.messages] == [False, True, False]
+
+
+def test_a_repeat_is_told_once_if_it_grows_much_worse_after_it_was_raised(tmp_path, inbox):
+    span = Watched(tmp_path)
+    alarms = span.health.alarms
+    alarms.save([overload(START, 1.6e6)])
+    alarms.save([replace(overload(START + 870, 3.0), kind="acceleration", limit=2.5, unit="m/s^2")])
+    alarms.save([overload(START + 900, 1.55e6)])
+    for value in (1.7e6, 2.4e6, 3.2e6):  # the lorry is still driving on
+        alarms.save([replace(alarms.get(3), value=value)])
+    span.monitor.deliver()
+    assert ["2,400 kN·m" in one["message"] for one in inbox.messages] == [False, False, True]
+
+
+def test_overloads_that_creep_up_are_told_again(tmp_path, inbox):
+    span, sent = Watched(tmp_path), []
+    for number in range(7):
+        span.health.alarms.save([overload(START + 900 * number, 1.6e6 * 1.1**number)])
+        span.monitor.deliver()
+        sent += [number] * (len(inbox.messages) - len(sent))
+    assert sent == [0, 2, 5]
 
 
 def test_a_structure_that_goes_dark_is_told_after_a_lesser_trouble(tmp_path, inbox):

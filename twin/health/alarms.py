@@ -20,7 +20,7 @@ LONGEST_NAME, LONGEST_NOTE = 100, 2000
 # How long after an unacknowledged alarm another of its family is taken for the same incident.
 INCIDENT: dict[Family, float] = {"change": 3 * DAY, "limit": 60.0, "instrument": HOUR}
 REPEAT = HOUR  # the same, for a limit that is passed again
-WORSE = 1.25  # a repeat is sent if it is so many times the worst before it
+WORSE = 1.25  # a repeat is sent if it is the first beyond another power of this times the limit
 MOST_LINES = 5
 
 SCHEMA = Schema(
@@ -112,7 +112,9 @@ class Alarms:
         kin = [one for one in self._select(recent, alarm.structure, since, alarm.start + 60) if _are_kin(one, alarm)]
         told = [other for other in kin if other.notified]
         [(new_id,)] = self._state.query("SELECT coalesce(max(id), 0) + 1 FROM alarms")
-        alarm = replace(alarm, id=new_id, incident=kin[0].incident if kin else new_id, notified=bool(told))
+        closest = [other for other in kin if other.kind == alarm.kind] or kin
+        incident = closest[0].incident if closest else new_id
+        alarm = replace(alarm, id=new_id, incident=incident, notified=bool(told))
         if alarm.structural:
             alarm = replace(alarm, context=f"{alarm.context} {self._instruments(alarm)}".strip())
         self._state.query(f"INSERT INTO alarms ({_COLUMNS}) VALUES ({', '.join('?' * len(_NAMES))})", astuple(alarm))
@@ -120,10 +122,11 @@ class Alarms:
         return alarm, not told or graver or self._is_worst_repeat(alarm)
 
     def _is_worst_repeat(self, alarm: Alarm) -> bool:
-        same = "(structure, incident, kind) = (?, ?, ?) AND id != ?"
+        if alarm.family != "limit":
+            return False
+        same = "(structure, incident, kind) = (?, ?, ?) AND id < ?"
         earlier = self._select(same, alarm.structure, alarm.incident, alarm.kind, alarm.id)
-        worst = max((abs(one.value or 0) for one in earlier), default=math.inf)
-        return alarm.family == "limit" and abs(alarm.value or 0) > WORSE * worst
+        return _severity(alarm) > max(map(_severity, earlier), default=math.inf)
 
     def _instruments(self, alarm: Alarm) -> str:
         """Whether a sensor could explain a structural alarm."""
@@ -145,7 +148,9 @@ class Alarms:
                 *(alarm.samples_until, alarm.last_seen, alarm.value if doubled else known, alarm.id),
             ),
         )
-        return alarm, doubled or (alarm.grave and not stored.grave)
+        # An alarm is raised as the limit is passed, and its peak comes in a later look.
+        worst = known is None and self._is_worst_repeat(alarm) and not self._is_worst_repeat(stored)
+        return alarm, doubled or worst or (alarm.grave and not stored.grave)
 
     def _keep_samples(self, alarm: Alarm) -> None:
         if alarm.samples_from is None or alarm.samples_until is None:
@@ -170,6 +175,11 @@ class Alarms:
     def _select(self, condition: str, *parameters: object, most: int = -1) -> list[Alarm]:
         sql = f"SELECT {_COLUMNS} FROM alarms WHERE {condition} ORDER BY +start DESC, id DESC LIMIT {most}"
         return [Alarm(*row) for row in self._state.query(sql, parameters)]
+
+
+def _severity(alarm: Alarm) -> int:
+    """In fixed steps, so that values which creep up are told too."""
+    return math.floor(math.log(abs(alarm.value / alarm.limit), WORSE)) if alarm.value and alarm.limit else 0
 
 
 def _are_kin(earlier: Alarm, alarm: Alarm) -> bool:
