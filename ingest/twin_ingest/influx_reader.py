@@ -57,7 +57,9 @@ class InfluxReader:
     def extents(self, structures: Collection[str]) -> Extents:
         return {
             structure: {
-                one.sensor: Extent(one.first, one.confirmed) for one in status.sensors if one.first and one.confirmed
+                one.sensor: Extent(one.first, one.confirmed, one.arrived)
+                for one in status.sensors
+                if one.first and one.confirmed
             }
             for structure, status in self.statuses(structures).items()
         }

@@ -48,15 +48,16 @@ class JournalReader:
     def extents(self, structures: Collection[str]) -> Extents:
         extents: Extents = {structure: {} for structure in structures}
         now = time.time_ns()
-        for series, structure, sensor, first, last in self.journal.execute(
-            "SELECT id, structure, sensor, first, last FROM series WHERE structure IN (SELECT value FROM json_each(?))",
+        for series, structure, sensor, first, last, arrived in self.journal.execute(
+            """SELECT id, structure, sensor, first, last, arrived FROM series
+               WHERE structure IN (SELECT value FROM json_each(?))""",
             json.dumps(list(structures)),
         ).fetchall():
             if last > now + AHEAD:
                 begun = "SELECT min(last, ?2) FROM blocks WHERE series = ?1 AND first <= ?2 ORDER BY first DESC"
                 last = self.journal.value(begun, series, now)
             if last is not None:
-                extents[structure][sensor] = Extent(moment(first), moment(last))
+                extents[structure][sensor] = Extent(moment(first), moment(last), arrived and moment(arrived))
         return extents
 
     def changes(self, cursor: Cursor) -> tuple[list[Span], Cursor]:

@@ -1,6 +1,6 @@
 """What the store says about itself."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from twin_ingest.rollups import Rollup as Rollup
@@ -10,6 +10,12 @@ from twin_ingest.rollups import Rollup as Rollup
 class Extent:
     first: datetime
     latest: datetime
+    arrived: datetime | None = field(default=None, compare=False)  # when new samples were last stored
+
+    @property
+    def newest(self) -> datetime:
+        """No sample is newer than its arrival, though a clock that is ahead says so long after its sensor has died."""
+        return min(self.latest, self.arrived or self.latest)
 
 
 Extents = dict[str, dict[str, Extent]]  # by structure and sensor

@@ -2,6 +2,7 @@
 
 import json
 import time
+from contextlib import closing
 from functools import partial
 from types import SimpleNamespace
 
@@ -14,6 +15,7 @@ from twin import Health, check_structure, identify, load_site
 from twin.commissioning.instruments import inspect_instruments
 from twin.commissioning.rates import rate_doubts
 from twin.health.baselines import signature
+from twin.health.monitor import Monitor
 from twin.live.job import read_window
 from twin.live.results import StoredResult
 from twin.live.window import Window, utc
@@ -223,6 +225,15 @@ def test_a_wrong_clock_passes_neither_for_fresh_nor_for_silent(bridge, died, lat
     condition = bridge.condition()
     assert condition.instruments == state
     assert reason in condition.instruments_reason
+
+
+def test_a_logger_whose_clock_is_ahead_is_missed_as_soon_as_any_other(bridge, monkeypatch):
+    bridge.start -= 400
+    bridge.receive(*bridge.messages(late=-350, sensors=PLACES))
+    with closing(Monitor(bridge.site)) as monitor:
+        monkeypatch.setattr("twin.health.monitor.monotonic", lambda: time.monotonic() + 400)
+        monitor.watch()
+    assert {one.subject for one in bridge.condition().alarms if one.kind == "silent"} == set(PLACES)
 
 
 def test_the_refusals_of_the_last_day_outlast_a_good_window(bridge):

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from dataclasses import replace
+from datetime import datetime
 from itertools import islice
 
 import numpy as np
@@ -19,10 +19,12 @@ from twin.health.wording import RELATIVE, shown, shown_time
 from twin.live.results import Results, StoredResult
 from twin.live.site import Site
 from twin.live.state import State
+from twin.live.window import utc
 from twin.structure import Structure
 from twin_ingest.errors import NoAnswerError
 from twin_ingest.record import Array
-from twin_ingest.status import Extent, SensorStatus
+from twin_ingest.status import Extent
+from twin_ingest.store import Store
 
 RECENT_RESULTS = 48
 MISSED_WINDOWS = 3  # after which the last result is stale
@@ -39,28 +41,28 @@ class Overview:
         for alarm in Alarms(site, state).pending():
             self._alarms[alarm.structure].append(alarm)
         self._extents: Mapping[str, Mapping[str, Extent]] = {}
-        self._sensors: Mapping[str, tuple[SensorStatus, ...]] = {}
+        self._ahead: Mapping[str, list[str]] = {}
         self._unreadable: str | None = None
 
     def conditions(self, structures: Collection[Structure]) -> list[Condition]:
-        samples, names = self._site.open_samples(), [structure.id for structure in structures]
+        samples = self._site.open_samples()
         try:
-            self._extents = samples.fleet_extents(names)
-            self._sensors = {status.structure: status.sensors for status in samples.statuses(names)}
+            self._extents = samples.fleet_extents([structure.id for structure in structures])
+            self._ahead = self._dated_ahead(samples, structures)
         except NoAnswerError as error:
             self._unreadable = str(error)
         return sorted(map(self._condition, structures), key=lambda condition: condition.rank)
 
     def _condition(self, structure: Structure) -> Condition:
-        alarms, sensors = self._alarms[structure.id], self._sensors.get(structure.id, ())
-        extents = _until_arrival(self._extents.get(structure.id, {}), sensors)
+        alarms, extents = self._alarms[structure.id], self._extents.get(structure.id, {})
+        silent = silent_sensors(structure, extents, now=self._now, silence=self._site.alarms.silence)
         moving = [extents[one.id] for one in structure.sensors if one.senses_motion and one.id in extents]
         baseline, latest = self._baselines.current(structure.id), self._results.latest(structure.id)
         readouts = self._readouts.get(structure.id, []) if baseline and baseline.fits(structure) else []
         recent = self._results.series(structure.id, last=RECENT_RESULTS).stiffness
         recent = recent[~np.isnan(recent)]
-        stale = self._unreadable or (self._silence(structure, extents) if extents else None)
-        misdated = self._misdated(structure, sensors, extents)
+        stale = self._unreadable or (f"No recent samples from {', '.join(silent)}" if silent and extents else None)
+        misdated = self._misdated(structure, silent, extents)
         instruments, reason = instrument_state(
             alarms,
             sampled=bool(extents),
@@ -72,10 +74,10 @@ class Overview:
         sparkline, sparkline_label = _sparkline(readouts, recent)
         return Condition(
             structure,
-            *structural_state(alarms, self._judgement(structure, baseline, readouts, extents)),
+            *structural_state(alarms, self._judgement(structure, baseline, readouts, silent)),
             instruments,
             reason,
-            sample_time=max((extent.latest.timestamp() for extent in moving), default=None),
+            sample_time=max((extent.newest.timestamp() for extent in moving), default=None),
             result_time=latest.window.end if latest else None,
             status=latest.identification.status if latest else None,
             stiffness=float(recent[-1]) if recent.size else None,
@@ -92,7 +94,7 @@ class Overview:
         structure: Structure,
         baseline: Baseline | None,
         readouts: list[Readout],
-        extents: Mapping[str, Extent],
+        silent: Mapping[str, float],
     ) -> tuple[StructuralState, str]:
         if baseline is None:
             return "unknown", "No baseline is set"
@@ -102,7 +104,6 @@ class Overview:
             return "unknown", "No result has been judged against the baseline"
         time, change, suspicion = readouts[-1]
         moving = {sensor.id for sensor in structure.sensors if sensor.senses_motion}
-        silent = silent_sensors(structure, extents, now=self._now, silence=self._site.alarms.silence)
         if self._overdue(structure, time) or moving <= silent.keys():
             return "unknown", f"Stiffness was last judged at {shown_time(time)}"
         if suspicion:
@@ -114,24 +115,27 @@ class Overview:
             return "unknown", f"A change of {shown(change, RELATIVE)} {doubt}"
         return "no change", "No lasting change of stiffness against the baseline"
 
-    def _silence(self, structure: Structure, extents: Mapping[str, Extent]) -> str | None:
-        silent = silent_sensors(structure, extents, now=self._now, silence=self._site.alarms.silence)
-        return f"No recent samples from {', '.join(silent)}" if silent else None
-
-    def _misdated(
-        self, structure: Structure, sensors: tuple[SensorStatus, ...], extents: Mapping[str, Extent]
-    ) -> str | None:
-        """Such sensors would pass for fresh, or for silent."""
-        silence = self._site.alarms.silence
-        silent = silent_sensors(structure, extents, now=self._now, silence=silence)
-        arriving = {
-            one.sensor: one.latest for one in sensors if one.latest and one.has_arrived_since(self._now - silence)
+    def _dated_ahead(self, samples: Store, structures: Collection[Structure]) -> dict[str, list[str]]:
+        """By structure. Extents leave such samples out, and statuses are slow, so only suspects are asked about."""
+        suspects = [structure.id for structure in structures if _may_be_ahead(structure, self._extents[structure.id])]
+        future = utc(self._now + CLOCK_SLACK)
+        return {
+            status.structure: [
+                one.sensor for one in status.sensors if one.latest and one.latest > future and self._is_new(one.arrived)
+            ]
+            for status in (samples.statuses(suspects) if suspects else ())
         }
-        if ahead := [name for name, latest in arriving.items() if latest.timestamp() > self._now + CLOCK_SLACK]:
+
+    def _misdated(self, structure: Structure, silent: Collection[str], extents: Mapping[str, Extent]) -> str | None:
+        """Such sensors would pass for fresh, or for silent."""
+        if ahead := self._ahead.get(structure.id):
             return f"The samples of {', '.join(ahead)} are dated in the future"
-        if late := [name for name in arriving if name in silent]:
+        if late := [name for name in silent if name in extents and self._is_new(extents[name].arrived)]:
             return f"Old samples of {', '.join(late)} have just arrived: a clock that is behind, or a backlog"
         return None
+
+    def _is_new(self, arrival: datetime | None) -> bool:
+        return arrival is not None and arrival.timestamp() > self._now - self._site.alarms.silence
 
     def _overdue(self, structure: Structure, time: float) -> str | None:
         schedule = self._site.schedule.of(structure.id)
@@ -139,10 +143,8 @@ class Overview:
         return f"The last result is of {shown_time(time)}" if self._now > due else None
 
 
-def _until_arrival(extents: Mapping[str, Extent], sensors: tuple[SensorStatus, ...]) -> dict[str, Extent]:
-    """No sample is newer than its arrival, though a clock that is ahead says so long after its sensor has died."""
-    newest = {one.sensor: one.newest for one in sensors if one.newest}
-    return {name: replace(one, latest=min(one.latest, newest.get(name, one.latest))) for name, one in extents.items()}
+def _may_be_ahead(structure: Structure, extents: Mapping[str, Extent]) -> bool:
+    return len(extents) < len(structure.sensors) or any(one.newest < one.latest for one in extents.values())
 
 
 def _shortcoming(structure: Structure, latest: StoredResult | None, baseline: Baseline | None) -> str | None:

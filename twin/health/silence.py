@@ -20,7 +20,7 @@ def silent_sensors(
     """By sensor id, the time of its last sample: minus infinity if it never sent one."""
     silent = {}
     for sensor in structure.sensors:
-        latest = extents[sensor.id].latest.timestamp() if sensor.id in extents else -math.inf
+        latest = extents[sensor.id].newest.timestamp() if sensor.id in extents else -math.inf
         if now - latest > _patience(sensor, silence):
             silent[sensor.id] = latest
     return silent
