@@ -3,7 +3,8 @@
 import json
 import time
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from datetime import datetime
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from twin_ingest.rollups import Buckets
 from twin_ingest.series import Series
 from twin_ingest.spans import Cursor, Spans, extend, listed
 from twin_ingest.status import Extent, Extents, Span, Status
+from twin_ingest.timing import Timing, timing_of
 
 AHEAD = 5 * SECOND  # a sample dated later than this from now does not count as the latest
 
@@ -41,6 +43,10 @@ class JournalReader:
 
     def gaps(self, stream: Stream, start: int, end: int) -> list[tuple[int, int]]:
         return Series(self.journal, stream).gaps(start, end)
+
+    def timings(self, streams: Iterable[Stream], span: tuple[datetime, datetime] | None) -> dict[str, Timing]:
+        found = ((stream.sensor, timing_of(Series(self.journal, stream), span)) for stream in streams)
+        return {sensor: timing for sensor, timing in found if timing}
 
     def statuses(self, structures: Collection[str]) -> dict[str, Status]:
         return journal_statuses(self.journal, structures, forwarding=self.influx is not None)

@@ -20,10 +20,9 @@ from twin_ingest.lines import Point
 from twin_ingest.payloads.checks import RejectedError, sifted, timely
 from twin_ingest.record import Channel, Record
 from twin_ingest.rollups import COARSE, FINE, Buckets, Rollup
-from twin_ingest.series import Series
 from twin_ingest.settings import InfluxDB
 from twin_ingest.status import Extent, SensorStatus, Span, Status, Written
-from twin_ingest.timing import Timing, timing_of
+from twin_ingest.timing import Timing
 from twin_ingest.writer import SeriesWriter
 
 LARGEST_TRANSACTION = 1_000_000  # samples, so that an import never keeps ingest waiting for long
@@ -108,11 +107,15 @@ class Store:
 
     def timings(self, structure: str, span: tuple[datetime, datetime] | None = None) -> dict[str, Timing]:
         """By sensor, of a span or of its newest samples. Only the journal knows blocks and their arrivals."""
+        return self.fleet_timings([structure], span)[structure]
+
+    def fleet_timings(
+        self, structures: Collection[str], span: tuple[datetime, datetime] | None = None
+    ) -> dict[str, dict[str, Timing]]:
         with self._reader() as reader:
             if not isinstance(reader, JournalReader):
-                return {}
-            each = {one.sensor: Series(reader.journal, one) for one in self.streams.get(structure, ())}
-            return {sensor: timing for sensor, series in each.items() if (timing := timing_of(series, span))}
+                return {structure: {} for structure in structures}
+            return {structure: reader.timings(self.streams.get(structure, ()), span) for structure in structures}
 
     def status(self, structure: str) -> Status:
         return self.statuses([structure])[0]

@@ -116,15 +116,12 @@ def status(
 ) -> None:
     """Show rates, clocks, noise, lag, backlog, gaps and rejects."""
     from twin.cli.ingest_views import print_json, print_statuses
-    from twin.commissioning.instruments import inspect_instruments
+    from twin.commissioning.instruments import inspect_fleet
 
     site = _site(site_path, only)
     samples = site.open_samples()
-    statuses = samples.statuses(only)
-    if not check:  # which a supervisor runs often, and on any size of fleet
-        statuses = [
-            inspect_instruments(samples, site.structure(one.structure), one, every_noise=False) for one in statuses
-        ]
+    plain = samples.statuses(only)  # all that --check needs, which a supervisor runs often
+    statuses = plain if check else inspect_fleet(samples, site.structures, plain)
     if as_json:
         print_json(statuses)
     else:

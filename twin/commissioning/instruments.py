@@ -1,6 +1,6 @@
 """Each sensor's rate, clock and noise as measured, beside what its structure file declares."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from time import time
 
@@ -43,7 +43,22 @@ class Inspection(Status):
 
 def inspect_instruments(samples: Store, structure: Structure, status: Status, *, every_noise: bool) -> Inspection:
     """Of each sensor's newest samples. Without `every_noise`, those are read only where a noise is declared."""
-    timings, instruments, found = samples.timings(structure.id), [], []
+    return _inspection(samples, structure, status, samples.timings(structure.id), every_noise=every_noise)
+
+
+def inspect_fleet(samples: Store, structures: Mapping[str, Structure], statuses: Sequence[Status]) -> list[Inspection]:
+    """Noise is measured only where one is declared."""
+    timings = samples.fleet_timings([status.structure for status in statuses])
+    return [
+        _inspection(samples, structures[one.structure], one, timings[one.structure], every_noise=False)
+        for one in statuses
+    ]
+
+
+def _inspection(
+    samples: Store, structure: Structure, status: Status, timings: Mapping[str, Timing], *, every_noise: bool
+) -> Inspection:
+    instruments, found = [], []
     doubts = rate_doubts(structure.sensors, timings)
     for sensor, seen in zip(structure.sensors, status.sensors, strict=True):
         one = Instrument(**vars(seen), declared_rate=sensor.rate, declared_noise=sensor.noise)
