@@ -95,7 +95,7 @@ def spectra(structure_id: str, end: float) -> dict[str, signals.SensorSpectrum]:
 @briefly
 def inspection(structure_id: str) -> Inspection:
     status = samples().status(structure_id)
-    return inspect_instruments(samples(), site().structure(structure_id), status, every_noise=True)
+    return inspect_instruments(samples(), site().structure(structure_id), status)
 
 
 @for_a_while

@@ -44,4 +44,5 @@ class Lateness:
         before, self._read = self._read, time.monotonic()
         if self._read - before > STALL:
             self._behind = True
-            self._owed = self._owed and 0  # an answer that is on its way tells of the time before
+            if self._owed is not None:
+                self._owed = 0  # the answer that is on its way tells of the time before

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from time import time
 
-from twin.commissioning.rates import RateDoubt, measured_rate, rate_doubts, rate_drift, together
+from twin.commissioning.rates import RateDoubt, measured_rate, rate_doubts, rate_drift
 from twin.health.wording import shown_duration
 from twin.structure import Sensor, Structure
-from twin.structure.sensors import RATE_TOLERANCE
+from twin.structure.sensors import RATE_TOLERANCE, together
 from twin.views.signals import spectra
 from twin_ingest.status import SensorStatus, Status
 from twin_ingest.store import Store
@@ -41,9 +41,9 @@ class Inspection(Status):
     marks: tuple[tuple[str, str], ...] = ()  # the same, as a sensor's id and a word or two
 
 
-def inspect_instruments(samples: Store, structure: Structure, status: Status, *, every_noise: bool) -> Inspection:
-    """Of each sensor's newest samples. Without `every_noise`, those are read only where a noise is declared."""
-    return _inspection(samples, structure, status, samples.timings(structure.id), every_noise=every_noise)
+def inspect_instruments(samples: Store, structure: Structure, status: Status) -> Inspection:
+    """Of each sensor's newest samples."""
+    return _inspection(samples, structure, status, samples.timings(structure.id), every_noise=True)
 
 
 def inspect_fleet(samples: Store, structures: Mapping[str, Structure], statuses: Sequence[Status]) -> list[Inspection]:
@@ -61,13 +61,9 @@ def _inspection(
     instruments, found = [], []
     doubts = rate_doubts(structure.sensors, timings)
     for sensor, seen in zip(structure.sensors, status.sensors, strict=True):
-        one = Instrument(**vars(seen), declared_rate=sensor.rate, declared_noise=sensor.noise)
-        if seen.latest and (every_noise or sensor.noise):
-            spectrum = spectra(samples, structure, seen.latest.timestamp(), only=[sensor.id]).get(sensor.id)
-            one = replace(one, noise=spectrum.noise * sensor.to_si[0] if spectrum else None)
-        if timing := timings.get(sensor.id):
-            rate = timing.rate or one.sample_rate
-            one = replace(one, sample_rate=rate, measured_rate=measured_rate(timing), least_lag=timing.least_lag)
+        timing = timings.get(sensor.id)
+        noise = _measured_noise(samples, structure, sensor, seen) if every_noise or sensor.noise else None
+        one = _instrument(sensor, seen, timing, noise)
         clock = _clock(timing, timings.values()) if timing and one.has_arrived_since(time() - LATELY) else ()
         departures = [*_rate(sensor, one, doubts.get(sensor.id)), *clock, *_noise(one)]
         found += [(sensor.id, departure) for departure in departures]
@@ -89,6 +85,21 @@ def shown_figures(sensor: Sensor, one: Instrument) -> list[str]:
     ]
 
 
+def _instrument(sensor: Sensor, seen: SensorStatus, timing: Timing | None, noise: float | None) -> Instrument:
+    one = Instrument(**vars(seen), declared_rate=sensor.rate, declared_noise=sensor.noise, noise=noise)
+    if timing is None:
+        return one
+    rate = timing.rate or seen.sample_rate
+    return replace(one, sample_rate=rate, measured_rate=measured_rate(timing), least_lag=timing.least_lag)
+
+
+def _measured_noise(samples: Store, structure: Structure, sensor: Sensor, seen: SensorStatus) -> float | None:
+    if seen.latest is None:
+        return None
+    spectrum = spectra(samples, structure, seen.latest.timestamp(), only=[sensor.id]).get(sensor.id)
+    return spectrum.noise * sensor.to_si[0] if spectrum else None
+
+
 def _rate(sensor: Sensor, one: Instrument, doubt: RateDoubt | None) -> Iterator[Departure]:
     if doubt:
         yield Departure("Rate in doubt" if doubt.excuse else "Wrong rate", doubt.sentence)
@@ -105,9 +116,10 @@ def _clock(timing: Timing, fellows: Iterable[Timing]) -> Iterator[Departure]:
         yield Departure("Clock ahead", f"The clock of {{}} is at least {lag} ahead of the server's.")
     elif timing.drift is not None and abs(timing.drift) <= RATE_TOLERANCE:
         prompt = any(abs(other.least_lag) <= CLOCK_SLACK for other in fellows)
+        contrast = ", unlike others here" if prompt else ""
         yield Departure(
             "Behind or delayed",
-            f"The samples of {{}} arrive a steady {lag} after their dates{', unlike others here' * prompt}. "
+            f"The samples of {{}} arrive a steady {lag} after their dates{contrast}. "
             "A clock that is behind and a steady delay on the way cannot be told apart; compare the clock with UTC.",
         )
     elif timing.drift is not None and rate_drift(timing) is None:

@@ -1,13 +1,12 @@
 """Sensors that sample at another rate than their messages state. Such a record fits well, and is wrong."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from twin.result import Identification, SensorFinding
 from twin.structure import Sensor
-from twin.structure.sensors import RATE_TOLERANCE, stiffness_bias
+from twin.structure.sensors import RATE_TOLERANCE, stiffness_bias, together
 from twin_ingest.timing import Timing
 
 LEAST_DRIFT = 0.5  # seconds in all; a link's own delay wanders by less
@@ -78,14 +77,6 @@ def with_doubts(found: Identification, doubts: Mapping[str, RateDoubt]) -> Ident
             "sensors": (*findings, *(finding for finding in found.sensors if finding.id not in wrong)),
         }
     )
-
-
-def together(sentences: Iterable[tuple[str, str]]) -> list[str]:
-    """From pairs of a sensor and a sentence with {} for its id: each sentence once, with all of its sensors."""
-    sensors = defaultdict(list)
-    for sensor, sentence in sentences:
-        sensors[sentence].append(sensor)
-    return [sentence.replace("{}", ", ".join(ids)) for sentence, ids in sensors.items()]
 
 
 def _doubt(timing: Timing) -> RateDoubt | None:

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from pydantic import Field
 
 from twin.commissioning.placement import better_layout
-from twin.commissioning.rates import together
 from twin.commissioning.sight import BLIND, FAINT, SAMPLES_A_PERIOD, Sight
 from twin.member import TIME_DERIVATIVES, unknown_parameters
 from twin.result import Finding
 from twin.structure import Sensor, Structure
+from twin.structure.sensors import together
 from twin_ingest.errors import InputError
 
 MOST_MODES = 40

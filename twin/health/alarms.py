@@ -168,8 +168,8 @@ class Alarms:
         title = f"{'Structural' if first.structural else 'Instrument'} alarm: {name}"
         if len(lines) > MOST_LINES:
             lines[MOST_LINES - 1 :] = [f"And {len(lines) - MOST_LINES + 1} more alarms."]
-        lines += [first.context, "This is worse than at the last message." * first.notified]
-        body = "\n".join(filter(None, [*lines, alarm_link(self._site, first)]))
+        again = "This is worse than at the last message." if first.notified else ""
+        body = "\n".join(filter(None, [*lines, first.context, again, alarm_link(self._site, first)]))
         self._outbox.add(title, body, structural=first.structural)
 
     def _select(self, condition: str, *parameters: object, most: int = -1) -> list[Alarm]:

@@ -33,7 +33,8 @@ def agreement(moved: Mapping[Sensor, Channel], kind: Kind, start: float, end: fl
     if len(shares) == 1:
         return f"It rests on sensor {next(iter(shares)).id} alone, which no other can confirm."
     agreeing = sum(share > MOVED for share in shares.values())
-    return f"{agreeing} of {len(shares)} sensors {'that can see it ' * (len(shares) < len(moved))}moved with it."
+    sensors = "sensors that can see it" if len(shares) < len(moved) else "sensors"
+    return f"{agreeing} of {len(shares)} {sensors} moved with it."
 
 
 def telling_sensors(structure: Structure, alarm: Alarm, record: Record) -> list[str]:

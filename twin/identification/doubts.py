@@ -52,7 +52,7 @@ def change_doubts(change: float) -> Iterator[Doubt]:
         )
 
 
-def rate_doubts(sensors: Sequence[Sensor], channels: Mapping[str, Channel]) -> Iterator[Doubt]:
+def declared_rate_doubts(sensors: Sequence[Sensor], channels: Mapping[str, Channel]) -> Iterator[Doubt]:
     """Where the times and the declared rate disagree, either may be the wrong one."""
     loggers: dict[tuple[float, float], list[Sensor]] = {}
     for sensor in sensors:

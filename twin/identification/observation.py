@@ -7,7 +7,7 @@ import numpy as np
 
 from twin.identification.calibration import calibrate
 from twin.identification.clocks import far_off_clocks
-from twin.identification.doubts import rate_doubts
+from twin.identification.doubts import declared_rate_doubts
 from twin.identification.evidence import Doubt, Evidence
 from twin.identification.holds import measured_holds
 from twin.identification.levels import Levels, read_levels
@@ -95,7 +95,7 @@ def _require_columns(structure: Structure, record: Record, readings: Mapping[str
 
 
 def _vibration(model: Model, channels: dict[str, Channel], notes: Notes) -> Vibration:
-    notes.doubts += rate_doubts(model.sensors, channels)
+    notes.doubts += declared_rate_doubts(model.sensors, channels)
     channels, findings = without_clipping(channels)
     notes.findings += findings
     if not model.design.rigid.size:  # a free member carries no load: its slow motion is that of its suspension

@@ -1,5 +1,7 @@
 """The [[sensors]] tables."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
@@ -24,6 +26,14 @@ RATE_TOLERANCE = 0.002  # twice this in stiffness, which is just under the usual
 def stiffness_bias(assumed: float, true: float) -> str:
     """What sampling at one rate and assuming another does to a stiffness from vibration."""
     return f"{(assumed / true) ** 2 - 1:+.1%}".replace("-", "−")
+
+
+def together(sentences: Iterable[tuple[str, str]]) -> list[str]:
+    """From pairs of a sensor and a sentence with {} for its id: each sentence once, with all of its sensors."""
+    sensors = defaultdict(list)
+    for sensor, sentence in sentences:
+        sensors[sentence].append(sensor)
+    return [sentence.replace("{}", ", ".join(ids)) for sentence, ids in sensors.items()]
 
 
 def _fits_a_topic(name: str) -> str:
@@ -72,7 +82,7 @@ class Sensor(Table):
             return None
         said = f"The samples of {name or self.id} are timed at {rate:.4g} Hz, but {self.rate:.4g} Hz is declared"
         effect = f"; if that is the true rate, stiffness is off by {stiffness_bias(rate, self.rate)}"
-        return f"{said}{effect * self.senses_motion}."
+        return f"{said}{effect}." if self.senses_motion else f"{said}."
 
     @field_validator("unit")
     @classmethod
