@@ -106,6 +106,10 @@ def reproduce(
     else:
         for label, result in (("Stored", stored), ("Again ", again)):
             print(f"{label} ({result.version}, {result.identification.device}): {result.summary}")
+    if not agrees and again.version == stored.version:
+        raise NoAnswerError(
+            "the two differ in the same version; blocks that showed a wrong rate may have left the journal"
+        )
     if not agrees:
         raise NoAnswerError("the two differ; install the stored result's version to get it again")
 
