@@ -14,6 +14,7 @@ from twin_ingest.errors import InputError
 from twin_ingest.files.layout import TOP_ROWS, Layout, Row, find_layout, is_value, lower_rows
 from twin_ingest.files.parts import Part
 from twin_ingest.files.table import BEYOND, ROW, Rows, table_parts
+from twin_ingest.parallel import in_parallel
 
 PART_BYTES = 4_000_000
 TOP_BYTES = 1_000_000
@@ -79,24 +80,37 @@ def _split(lines: Sequence[str], separator: str, path: Path) -> tuple[list[Row],
 
 
 def read_rows(file: BinaryIO, span: Span, layout: Layout) -> Iterator[Rows]:
+    def parsed(block: bytes) -> tuple[bytes, pl.DataFrame | None]:
+        try:
+            return block, _parse(_without_cut_row(block, span, layout), span, layout)
+        except pl.exceptions.ComputeError:
+            return block, None
+
     row, position = span.first_row, span.start
+    for block, frame in in_parallel(parsed, _blocks(file, span)):
+        if frame is None:
+            raise InputError(
+                f"{file.name}: row {row + _open_quote(block)} has a lone quotation mark; close or remove it"
+            )
+        position += len(block)
+        yield Rows(frame.with_columns(pl.int_range(row, row + len(frame)).alias(ROW)), position / span.stop)
+        row += len(frame)
+    if position < span.stop:
+        raise InputError(f"{file.name}: row {row} is longer than 4 MB; give each time a row of its own")
+
+
+def _blocks(file: BinaryIO, span: Span) -> Iterator[bytes]:
+    """Whole rows, up to the end or to one that is too long."""
+    position = span.start
     while position < span.stop:
         file.seek(position)
         block = file.read(min(PART_BYTES, span.stop - position))
         if position + len(block) < span.stop:
             block = block[: _last_row_end(block, span)]
         if not block:
-            raise InputError(f"{file.name}: row {row} is longer than 4 MB; give each time a row of its own")
+            return
         position += len(block)
-        try:
-            frame = _parse(_without_cut_row(block, span, layout), span, layout)
-        except pl.exceptions.ComputeError:
-            remedy = "close or remove it"
-            raise InputError(
-                f"{file.name}: row {row + _open_quote(block)} has a lone quotation mark; {remedy}"
-            ) from None
-        yield Rows(frame.with_columns(pl.int_range(row, row + len(frame)).alias(ROW)), position / span.stop)
-        row += len(frame)
+        yield block
 
 
 def _has_quoted_cells(block: bytes, span: Span) -> bool:
