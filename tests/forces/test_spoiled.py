@@ -83,6 +83,14 @@ def test_findings_of_the_identification_are_applied():
     assert found.values["moment"] == pytest.approx(estimate_forces(SPAN, without, AT).values["moment"], abs=100)
 
 
+def test_a_corrected_clock_adds_no_rows():
+    findings = [
+        SensorFinding(id=name, fault="clock", used=True, delay=delay) for name, delay in (("d1", 0.02), ("d2", -0.02))
+    ]
+    found = estimate_forces(SPAN, traffic().record, AT, identification=identified(*findings))
+    assert np.array_equal(found.time, traffic().record.channels["d1"].time)
+
+
 def test_missing_rows_stay_missing():
     record = altered(traffic().record, keeping(lambda time: (time % 3.1 > 0.3) & (np.abs(time - 15) > 4)))
     found = estimate_forces(SPAN, record, AT)

@@ -17,7 +17,10 @@ def result_times(traces: Sequence[Trace]) -> Array:
     time = fastest.channel.time
     for trace in others:
         if not np.array_equal(trace.channel.time, time):
-            time = np.union1d(time, trace.channel.time[distance(trace.channel.time, time) > 0.75 / fastest.rate])
+            own = trace.channel.time
+            # Correcting a clock must not add times that the record does not have.
+            new = np.minimum(distance(own, time), distance(own + trace.delay, time)) > 0.75 / fastest.rate
+            time = np.union1d(time, own[new])
     return time
 
 
