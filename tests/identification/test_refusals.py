@@ -129,3 +129,16 @@ def test_a_sensor_with_no_column_is_named_and_no_column_at_all_is_bad_input():
     assert [(found.id, found.fault) for found in twin.identify(made.structure, five).sensors] == [("s2", "missing")]
     with pytest.raises(twin.InputError, match=r"no column 's1'.*'laser'"):
         twin.identify(made.structure, Record({"laser": made.record.channels["s1"]}))
+
+
+@pytest.mark.parametrize("sensors", [1, 6])
+def test_the_lobes_of_a_brief_load_are_no_modes(sensors):
+    shape, time = np.sin(np.pi * np.array(PLACES[:sensors]) / 10), TIME[:1500]
+
+    def burst(seed):
+        rng = np.random.default_rng(seed)
+        load = np.convolve(rng.standard_normal(time.size) * (np.abs(time - 5) < rng.uniform(0.1, 1.8)), np.hanning(9))
+        return record_of(np.outer(shape, load[: time.size]) + 0.001 * rng.standard_normal((sensors, time.size)), time)
+
+    results = twin.identify_many((span(places=PLACES[:sensors]), burst(seed)) for seed in range(60))
+    assert {result.status for result in results} == {"refused"}

@@ -109,6 +109,9 @@ SOUND = {
     "plate on accelerometers": lambda seed: trial(
         slab(("clamped", "pinned", "free", "pinned"), across("acceleration")), rate=200, seed=seed
     ),
+    "a heel drop on a damped floor": lambda seed: trial(
+        slab(sensors=across("acceleration")), rate=200, loads=[Decay()], seconds=8, damping=np.full(24, 0.04), seed=seed
+    ),
     "plate decay": lambda seed: trial(slab(), rate=200, loads=[Decay()], seconds=10, seed=seed),
     "plate under traffic": lambda seed: trial(slab(), rate=200, loads=[Ambient(), Traffic()], seconds=60, seed=seed),
     "plate load test": lambda seed: trial(

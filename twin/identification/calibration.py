@@ -20,6 +20,7 @@ WRONG_SHAPE = 0.3  # rms, as a share of each mode's largest reading
 IMPURITY = 0.15  # the most of a clean peak's power that has another shape
 LEAST_PROMINENCE = 1.5  # of a clean peak
 APART = 0.04  # the least share of its frequency between a clean peak's mode and any other
+BINS_APART = 10  # in a short record, a nearer mode bends the peak's shape and shows no impurity
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,13 +76,16 @@ def calibrate(pairing: Pairing, model: Model, spectra: Spectra) -> list[SensorFi
 def _clean_peaks(pairing: Pairing, spectra: Spectra) -> _Comparison | None:
     """Those that hold one mode alone, well above what the load leaves around them."""
     member, sensors = pairing.prediction, np.count_nonzero(spectra.tops)
-    apart = np.abs(np.log(member.omega[:, None] / member.omega)) + np.eye(len(member.omega)) > APART
+    least = np.maximum(APART, BINS_APART * spectra.step / member.omega)[:, None]
+    apart = (np.abs(np.log(member.omega[:, None] / member.omega)) > least) | np.eye(len(least), dtype=bool)
+    strongest = max(pairing.pairs.values(), key=lambda peak: peak.power, default=None)
     clean = {
         mode: peak
         for mode, peak in pairing.pairs.items()
         if sensors * (peak.remainder**2 - 1) < IMPURITY * peak.power
         and peak.prominence > LEAST_PROMINENCE
         and apart[mode].all()
+        and (peak is strongest or not peak.low)  # in a decay, a stronger mode's tail bends a low peak's shape
     }
     if not clean or sensors < 2:
         return None

@@ -19,6 +19,8 @@ def far_off_clocks(pairing: Pairing, model: Model, spectra: Spectra) -> list[Sen
     member = pairing.prediction
     delays: dict[int, float] = {}
     for mode, peak in sorted(pairing.pairs.items(), reverse=True):  # the highest resolves a delay best
+        if np.count_nonzero(np.abs(member.omega / peak.omega - 1) < 0.1) > 1:
+            continue  # two modes in one band turn the phase as a delay does
         shown = _delays_at(peak.omega, member.visibility[mode] * (spectra.tops > 1.05 * peak.omega), spectra)
         # Few sensors hear each mode, so the majority is taken only once all modes are on one clock.
         if not delays:

@@ -14,6 +14,8 @@ FEWEST_CYCLES = 8
 FALSE_PEAKS = 1e-7  # the chance that a band of noise passes for one
 MOST_PEAKS = 30
 LEAST_RISE = 1.6  # the factor by which a peak exceeds its background, and the dip before a higher peak
+DECAY_RISE = 2.5  # the same, where only the spectrum's smoothness vouches for it
+SMOOTHNESS = 0.27  # a tenth of what noise in one bin gives for the squared median bend of ln power
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +26,7 @@ class Peak:
     scale: Array  # (sensor,): what turns a model's shape into those units
     power: float  # in each bin, in units of the noise
     remainders: Array  # (sensor,): the rms of all that has not this shape
+    low: bool  # it counts only because the spectrum is smooth
 
     @property
     def remainder(self) -> float:
@@ -44,8 +47,11 @@ def find_peaks(spectra: Spectra, lowest: float) -> list[Peak]:
     centres, independent = (edges[:-1] + edges[1:] - 1) / 2, np.maximum(np.diff(edges) * spectra.coverage, 1)
     background = _background(power, centres)
     # Sensors may share their noise, so they are not counted as independent.
-    chance = gammainccinv(independent, FALSE_PEAKS) / gammainccinv(independent, 0.5)
-    rise = np.maximum(chance, LEAST_RISE)
+    if_random = np.maximum(_by_chance(independent), LEAST_RISE)
+    # A decay's spectrum is far smoother than chance leaves one, and its peaks may be low and broad.
+    roughness = _background(np.abs(np.diff(np.log(power + 1e-300), 2, prepend=0, append=0)), centres)
+    as_if = np.clip(SMOOTHNESS * spectra.coverage**4 / np.maximum(roughness, 0.01) ** 2, 1, None)
+    rise = np.minimum(if_random, np.maximum(_by_chance(as_if), DECAY_RISE))
     standing = (power > rise * background) & (centres >= max(FEWEST_CYCLES, lowest / spectra.step))
     standing[-2:] = False
     tops: list[int] = []
@@ -56,7 +62,13 @@ def find_peaks(spectra: Spectra, lowest: float) -> list[Peak]:
             tops.append(band)
     prominence = np.log(power / background)
     tops = sorted(sorted(tops, key=lambda band: -prominence[band])[:MOST_PEAKS])
-    return [_peak(spectra, edges[band - 1], edges[band + 2], prominence[band]) for band in tops]
+    low = power <= if_random * background
+    return [_peak(spectra, edges[band - 1], edges[band + 2], prominence[band], low=low[band]) for band in tops]
+
+
+def _by_chance(bins: Array) -> Array:
+    """The most by which a mean of so many bins of noise exceeds its median."""
+    return np.asarray(gammainccinv(bins, FALSE_PEAKS) / gammainccinv(bins, 0.5))
 
 
 def _background(power: Array, centres: Array) -> Array:
@@ -68,7 +80,7 @@ def _background(power: Array, centres: Array) -> Array:
     return np.take_along_axis(ranked, own.astype(int), 1)[:, 0].clip(1e-300)
 
 
-def _peak(spectra: Spectra, first: int, last: int, prominence: float) -> Peak:
+def _peak(spectra: Spectra, first: int, last: int, prominence: float, *, low: bool) -> Peak:
     values = spectra.values[:, first:last]
     strengths, shapes = np.linalg.eigh(values @ values.conj().T / (last - first))
     shape = shapes[:, -1]
@@ -76,4 +88,4 @@ def _peak(spectra: Spectra, first: int, last: int, prominence: float) -> Peak:
     power = np.abs(response) ** 2
     omega = spectra.step * (power @ np.arange(first, last)) / power.sum()
     rest = np.abs(values - np.outer(shape, response)) ** 2
-    return Peak(omega, prominence, shape, spectra.scale(omega), strengths[-1], np.sqrt(rest.mean(1)))
+    return Peak(omega, prominence, shape, spectra.scale(omega), strengths[-1], np.sqrt(rest.mean(1)), low)

@@ -29,6 +29,7 @@ HALF_WIDTHS = (40, 12, 4)  # of the band, in ζω: the widest that the curve fit
 FEWEST_BINS = 10  # on each side
 UNRESOLVED = 8  # decay times in a record, below which a peak is only a bin or two wide
 LEAST_EVIDENCE = 30.0  # twice the log likelihood ratio against no peak
+CLEAN_DECAY = 0.03  # the most of its power that may be random
 FEWEST_GROUPS = 8  # to fit the curve's five parameters to
 
 
@@ -39,6 +40,7 @@ class Periodogram:
     step: float
     coverage: float
     tilt: float  # what the kind of sensor gives under white load
+    spread: float  # the share of the record over which its energy lies
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +48,7 @@ class Resonance:
     band: Band
     variance: float  # of ln ω²
     random: bool  # driven by random load, and not a free decay
+    certain: bool  # it is no chance lobe in the spectrum of a brief load
 
 
 def find_resonance(data: Periodogram, near: float, reach: float) -> Resonance | None:
@@ -68,9 +71,11 @@ def find_resonance(data: Periodogram, near: float, reach: float) -> Resonance | 
     if share < 1:
         curve = fit_curve(curve, groups, data.tilt, share=share)
     plausible = DAMPING_RANGE[0] < np.exp(curve[DAMPING]) < DAMPING_RANGE[1] and curve[HEIGHT] > curve[FLOOR]
-    if not (placed and plausible and _evidence(curve, groups) > LEAST_EVIDENCE):
+    if not (placed and plausible and (evidence := _evidence(curve, groups)) > LEAST_EVIDENCE):
         return None
-    return _resonance(curve, groups, share, 2 * np.pi / data.step)
+    # A brief load has few independent bins and many lobes, and only a true decay follows the curve closely.
+    certain = share < CLEAN_DECAY or evidence * min(2 * data.spread, 1) ** 2 > LEAST_EVIDENCE
+    return Resonance(*_band(curve, groups, share, 2 * np.pi / data.step), random=share == 1, certain=certain)
 
 
 def _first_guess(data: Periodogram, near: float, reach: float) -> Array | None:
@@ -127,7 +132,8 @@ def _evidence(curve: Array, groups: Groups) -> float:
     return min(deviance(groups, law) for law in laws) - deviance(groups, expected_power(curve, groups))
 
 
-def _resonance(curve: Array, groups: Groups, share: float, duration: float) -> Resonance:
+def _band(curve: Array, groups: Groups, share: float, duration: float) -> tuple[Band, float]:
+    """What the SPINN is given of the peak, and the variance of its ln ω²."""
     signal, floor, slopes = curve_power(curve, groups.omega)
     variance = group_variance(signal, floor, groups, share)
     freedom = len(variance) - len(curve)
@@ -155,4 +161,4 @@ def _resonance(curve: Array, groups: Groups, share: float, duration: float) -> R
         floor=floor / height,
         slack=np.sqrt(frequency_variance) * (decays < UNRESOLVED),
     )
-    return Resonance(band, frequency_variance, random=share == 1)
+    return band, frequency_variance

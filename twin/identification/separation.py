@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import fft
 
 from twin.identification.model import FAINT
 from twin.identification.pairing import TOLERANCE, Pairing, assurance
@@ -48,6 +49,9 @@ def separate(pairing: Pairing, peaks: list[Peak], spectra: Spectra) -> list[Meas
         mode = _measure(spectra, index, omega, shapes[index], others, scale)
         if mode and _is_like(mode, omega, shapes[index], paired=index in pairing.pairs):
             modes.append(mode)
+    shapes_agree = len(modes) > 1 and np.count_nonzero(spectra.tops) > 2
+    if not (shapes_agree or any(mode.resonance.certain for mode in modes)):
+        return []
     if all(mode.resonance.random for mode in modes):
         return modes
     # One smooth peak makes the record a decay, in which other modes' tails never average out.
@@ -84,7 +88,8 @@ def _measure(
     inside = slice(*np.searchsorted(frequencies, [first, last]))
     frequencies, values = frequencies[inside], values[:, inside]
     response = weights @ values
-    periodogram = Periodogram(frequencies, np.abs(response) ** 2, spectra.step, spectra.coverage, 2 * order)
+    power, spread = np.abs(response) ** 2, _spread(response)
+    periodogram = Periodogram(frequencies, power, spectra.step, spectra.coverage, 2 * order, spread)
     resonance = find_resonance(periodogram, omega, TOLERANCE)
     if resonance is None:
         return None
@@ -105,6 +110,13 @@ def _spatial_filter(values: Complex, offsets: Array, shape: Array) -> Array:
     loading = 0.3 + 0.02 / (unit @ np.linalg.solve(covariance + identity, unit))
     weights = np.linalg.solve(covariance + loading * identity, unit)
     return np.asarray(weights / (weights @ unit))
+
+
+def _spread(response: Complex) -> float:
+    """Near 1 for a steady signal, and for a brief one about the share of the record that it lasts."""
+    envelope = fft.ifft(response, 4 * STRETCHES * fft.next_fast_len(len(response) // (4 * STRETCHES) + 1))
+    energy = np.square(np.abs(envelope)).reshape(4 * STRETCHES, -1).sum(1)
+    return float(energy.mean() ** 2 / (np.square(energy).mean() or 1))
 
 
 def _course(response: Complex, bins: np.ndarray, centre: int) -> Array | None:
