@@ -48,7 +48,7 @@ def spectrum_figure(result: Identification, spectrum: Spectrum) -> go.Figure:
             )
     # A trace of their own, since Plotly drops some labels of a line that has breaks.
     labels = {"mode": "text", "textposition": "bottom right", "showlegend": False, "hoverinfo": "skip"}
-    figure.add_scatter(x=fitted, y=[high] * len(fitted), text=orders, **labels)
+    figure.add_scatter(x=fitted, y=[high] * len(fitted), text=orders, name="Mode numbers", **labels)
     figure.update_xaxes(title="Frequency (Hz)", type="log", minorloglabels="complete")
     figure.update_yaxes(title="Power (× noise)", type="log")
     return _styled(figure, "Spectrum", 340)
