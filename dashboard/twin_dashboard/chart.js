@@ -7,7 +7,7 @@ const TEMPLATE = {
     margin: { l: 62, r: 14, t: 8, b: 42 },
     dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom", // a finger scrolls the page
     xaxis: { ...AXIS, exponentformat: "none", minorloglabels: "complete" },
-    yaxis: { ...AXIS, exponentformat: "e" },
+    yaxis: { ...AXIS, exponentformat: "e", minexponent: 5 },
   },
 };
 const MARKERS = {

@@ -28,11 +28,7 @@ def states_of(condition: Condition) -> list[tuple[str, Badge, str]]:
 
 
 def age(moment: float | None) -> str:
-    return "never" if moment is None else f"{duration(max(time() - moment, 0))} ago"
-
-
-def duration(seconds: float) -> str:
-    return f"{seconds:.0f} s" if seconds < 120 else shown_duration(seconds)
+    return "never" if moment is None else f"{shown_duration(max(time() - moment, 0))} ago"
 
 
 def exact_time(seconds: float) -> str:

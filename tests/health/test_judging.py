@@ -92,6 +92,17 @@ def test_a_new_baseline_ends_the_alarm_and_keeps_the_old_on_record(span):
         span.health.set_baseline("span", "spring")
 
 
+def test_a_new_baseline_does_not_rewrite_the_history(span):
+    span.add_series(weakened(SPRING, -0.02)[DAYS >= 0])
+    before = span.health.history("span")
+    span.health.set_baseline("span", "strengthened", start=UNTIL, end=UNTIL + 5 * DAY)
+    after = span.health.history("span")
+    earlier = after.time <= UNTIL + 5 * DAY
+    assert after.change[earlier] == pytest.approx(before.change[earlier], nan_ok=True)
+    assert after.change[-1] == pytest.approx(0, abs=0.005)
+    assert after.baseline[-1] / after.baseline[0] == pytest.approx(1.02, abs=0.01)
+
+
 def test_a_corrected_mass_is_no_structural_change(span):
     file = span.path.with_name("span.toml")
     file.write_text(file.read_text().replace("1200.0 kg/m", "1260 kg/m"))

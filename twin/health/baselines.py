@@ -1,7 +1,6 @@
 """Named baselines. A structure's newest is the one that it is judged against; the others stay on record."""
 
 import hashlib
-import math
 from functools import lru_cache
 from typing import Any
 
@@ -86,9 +85,8 @@ class Baselines:
         rows = self._state.query("SELECT content FROM baselines WHERE structure = ? ORDER BY id DESC", (structure,))
         return [_parsed(content) for (content,) in rows]
 
-    def current(self, structure: str, *, before: float = math.inf) -> Baseline | None:
-        """The newest; with `before`, the newest whose period had begun by then."""
-        return next((baseline for baseline in self.history(structure) if baseline.start < before), None)
+    def current(self, structure: str) -> Baseline | None:
+        return next(iter(self.history(structure)), None)
 
     def set_after(self, baseline_id: int) -> list[tuple[int, str]]:
         """The id and structure of each baseline, for a reader that keeps a cursor."""

@@ -1,6 +1,7 @@
 """Stored results as people look at them: raw, corrected for temperature, and as fatigue."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -17,12 +18,13 @@ from twin_ingest.record import Array
 
 @dataclass(frozen=True, eq=False)
 class History:
-    """The scheduled windows that gave a stiffness. Without a baseline, the last four are NaN."""
+    """The scheduled windows that gave a stiffness. Without a baseline, the last five are NaN."""
 
     time: Array  # Unix seconds at each window's end
     stiffness: Array
     std: Array
     temperature: Array  # °C, or NaN
+    baseline: Array  # the stiffness of the baseline that the result is judged against
     corrected: Array  # the stiffness in the baseline's middling weather; NaN without a temperature
     single: Array  # each result's relative change at equal temperature
     change: Array  # its trailing median, or a sudden loss: what alarms are judged on
@@ -56,9 +58,14 @@ def history(
         limit = comparison.detectable_loss(settings.threshold(zone))
     rows = np.isin(stored.end, series.time) & (stored.trigger == "schedule")
     std = stored.std[rows] if zone is None or not rows.any() else stored.zone_std[rows, zone]
-    corrected = (1 + single) * (reference.stiffness if reference else np.nan)
-    columns = (series.time, series.stiffness, std, series.temperature, corrected, single, change, limit)
+    level = np.full(series.time.size, reference.stiffness if reference else np.nan)
+    corrected = (1 + single) * level
+    columns = (series.time, series.stiffness, std, series.temperature, level, corrected, single, change, limit)
     return History(*(column[series.time > after] for column in columns))
+
+
+def joined(pieces: Sequence[History]) -> History:
+    return History(*(np.concatenate([getattr(piece, field.name) for piece in pieces]) for field in fields(History)))
 
 
 def fatigue(detail: Detail, tally: Tally) -> Fatigue:

@@ -8,7 +8,8 @@ from twin.health.alarm import Alarm
 from twin.health.alarms import Alarms
 from twin.health.baselines import Baseline, Baselines
 from twin.health.condition import Condition
-from twin.health.history import Fatigue, History, fatigue, history
+from twin.health.eras import Era, eras
+from twin.health.history import Fatigue, History, fatigue, history, joined
 from twin.health.links import dashboard_link
 from twin.health.outbox import Outbox, destinations
 from twin.health.overview import Overview
@@ -36,9 +37,9 @@ class Health:
     def condition(self, structure_id: str) -> Condition:
         return Overview(self.site, self._state, time()).conditions([self.site.structure(structure_id)])[0]
 
-    def baseline(self, structure_id: str, *, before: float = math.inf) -> Baseline | None:
+    def baseline(self, structure_id: str) -> Baseline | None:
         """The one to compare with, unless the member has since changed in the structure file."""
-        baseline = self.baselines.current(structure_id, before=before)
+        baseline = self.baselines.current(structure_id)
         return baseline if baseline and baseline.fits(self.site.structure(structure_id)) else None
 
     def set_baseline(
@@ -51,15 +52,19 @@ class Health:
         self.baselines.add(baseline)
         return baseline
 
+    def eras(self, structure_id: str, start: float, end: float) -> list[Era]:
+        return eras(self.baselines.history(structure_id), self.site.structure(structure_id), start, end)
+
     def history(self, structure_id: str, *, start: float = -math.inf, end: float = math.inf) -> History:
-        return self.histories(structure_id, [None], self.baseline(structure_id, before=end), start, end)[0]
+        """Each result against the baseline of its time."""
+        return self._histories(structure_id, [None], start, end)[0]
 
     def zones(self, structure_id: str, *, start: float = -math.inf, end: float = math.inf) -> list[History]:
         """One history for each zone from x = 0; none where the member is one zone."""
         beam = self.site.structure(structure_id).beam
         if not (beam and beam.zones > 1):
             return []
-        return self.histories(structure_id, range(beam.zones), self.baseline(structure_id, before=end), start, end)
+        return self._histories(structure_id, range(beam.zones), start, end)
 
     def tally(self, structure_id: str, *, start: float = -math.inf, end: float = math.inf) -> Tally:
         """Envelopes, availability and comfort."""
@@ -87,11 +92,13 @@ class Health:
         body = f"This is a test. Alarms will arrive here. Check that this link opens:\n{dashboard_link(self.site)}"
         return {destination.name: destination.send(title, body, structural=True) for destination in found}
 
-    def histories(
-        self, structure_id: str, zones: Sequence[int | None], baseline: Baseline | None, start: float, end: float
-    ) -> list[History]:
-        """Against a given baseline. The zone None is the whole member."""
-        references, settings = baseline.references if baseline else {}, self.site.alarms
+    def _histories(self, structure_id: str, zones: Sequence[int | None], start: float, end: float) -> list[History]:
+        """The zone None is the whole member."""
+        each = [self._within(structure_id, zones, era) for era in self.eras(structure_id, start, end)]
+        return [joined(pieces) for pieces in zip(*each, strict=True)]
+
+    def _within(self, structure_id: str, zones: Sequence[int | None], era: Era) -> list[History]:
+        references, settings = era.baseline.references if era.baseline else {}, self.site.alarms
         memory = max((reference.memory for reference in references.values()), default=0)
-        stored = self.results.series(structure_id, after=start - memory, until=end)
-        return [history(stored, references.get(zone), zone=zone, settings=settings, after=start) for zone in zones]
+        stored = self.results.series(structure_id, after=era.start - memory, until=era.end)
+        return [history(stored, references.get(zone), zone=zone, settings=settings, after=era.start) for zone in zones]

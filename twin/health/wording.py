@@ -47,6 +47,8 @@ def shown_time(seconds: float) -> str:
 
 
 def shown_duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.0f} s"
     size, unit = (86400, "days") if seconds >= 2 * 86400 else (3600, "hours") if seconds >= 7200 else (60, "min")
     return f"{round(seconds / size, 1):,g} {unit}"
 

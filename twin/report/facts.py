@@ -5,6 +5,7 @@ from time import time
 
 from twin.health.alarm import REBASED, Alarm
 from twin.health.baselines import Baseline
+from twin.health.eras import Era
 from twin.health.history import Fatigue, History, fatigue
 from twin.health.series import YEAR
 from twin.health.settings import AlarmSettings
@@ -13,7 +14,6 @@ from twin.health.tallies import Tally
 from twin.health.wording import shown_time
 from twin.live.settings import Schedule
 from twin.report.coverage import Coverage, coverage
-from twin.report.eras import Era, eras, joined_histories
 from twin.structure import Structure
 from twin_ingest.errors import InputError
 
@@ -49,8 +49,6 @@ def gather(health: Health, structure_id: str, start: float, end: float) -> Facts
             "correct its dates"
         )
     tally = health.tally(structure_id, start=start, end=end)
-    parts = eras(health.baselines.history(structure_id), structure, start, end)
-    history, *zones = joined_histories(health, structure, parts)
     return Facts(
         structure=structure,
         settings=health.site.alarms,
@@ -58,9 +56,9 @@ def gather(health: Health, structure_id: str, start: float, end: float) -> Facts
         end=end,
         schedule=health.site.schedule.of(structure_id),
         coverage=coverage(health, structure_id, start, end),
-        eras=parts,
-        history=history,
-        zones=zones,
+        eras=health.eras(structure_id, start, end),
+        history=health.history(structure_id, start=start, end=end),
+        zones=health.zones(structure_id, start=start, end=end),
         tally=tally,
         fatigue=[fatigue(detail, tally) for detail in structure.details],
         alarms=[_as_of(alarm, end) for alarm in health.alarms.history(structure_id, start=start, end=end)[::-1]],

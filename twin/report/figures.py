@@ -157,7 +157,8 @@ def _numbers(values: Array) -> list[float | None]:
 
 
 def _axis(title: str) -> Figure:
-    return {"title": {"text": title, "standoff": 8}, "gridcolor": "#e6eaee", "zerolinecolor": PALE, "automargin": True}
+    lines = {"gridcolor": "#e6eaee", "zerolinecolor": PALE}
+    return {"title": {"text": title, "standoff": 8}, "automargin": True, "exponentformat": "none", **lines}
 
 
 def _time_axis(facts: Facts) -> Figure:

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from twin.health.eras import Era
 from twin.health.history import History
 from twin.health.wording import RELATIVE, shown, shown_duration, shown_time
 from twin.live.window import utc
 from twin.report import figures
 from twin.report.assumptions import assumptions
-from twin.report.eras import Era
 from twin.report.facts import Facts
 from twin.report.incidents import alarms
 from twin.report.parts import COUNT, SHARE, TIME, Column, Headline, Section, Table

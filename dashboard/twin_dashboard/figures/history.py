@@ -27,7 +27,7 @@ def stiffness_figure(structure: Structure, history: History, baseline: Baseline 
         traces.append(_over_time(history.time, scale * history.corrected, "Corrected for temperature", strokes.ORANGE))
     traces.append(level(time, scale * structure.member.stiffness, "Design", strokes.GREY, "dash"))
     if baseline:
-        traces.append(level(time, scale * baseline.overall.stiffness, "Baseline", strokes.INK, "dot"))
+        traces.append(_over_time(history.time, scale * history.baseline, "Baseline", strokes.INK, dash="dot"))
     return figure(traces, TIME_AXIS, axis(f"{structure.member.stiffness_name} ({symbol})"), height=260)
 
 
@@ -67,7 +67,9 @@ def zones_figure(structure: Structure, zones: list[History], *, corrected: bool)
     }
     latest = [f"{row}" + f" ({last:+z.0f}%)" * bool(np.isfinite(last)) for row, last in enumerate(cells[:, -1], 1)]
     rows = axis("Zone (latest change)", tickvals=heatmap["y"], ticktext=latest, showgrid=False)
-    return figure([heatmap], TIME_AXIS | {"showgrid": False}, rows, height=90 + 18 * len(zones), margin={"l": 100})
+    return figure(
+        [heatmap], TIME_AXIS | {"showgrid": False}, rows, height=max(180, 90 + 18 * len(zones)), margin={"l": 100}
+    )
 
 
 def fatigue_figure(fatigue: Fatigue) -> Figure:

@@ -10,7 +10,7 @@ from twin.commissioning.instruments import FIGURES, Instrument, shown_figures
 from twin.fields import place_name
 from twin.health.series import DAY, HOUR
 from twin.health.silence import silent_sensors
-from twin.health.wording import shown_time
+from twin.health.wording import shown_duration, shown_time
 from twin.live.window import utc
 from twin.result import SensorFinding
 from twin.structure import Sensor, Structure
@@ -117,7 +117,7 @@ def _figures(sensor: Sensor, one: Instrument) -> list[str]:
         sensor.measures + (f" at {place_name(sensor.position)}" if sensor.position else ""),
         wording.age(one.newest.timestamp() if one.newest else None),
         *map(wording.unit_of, shown_figures(sensor, one)),
-        f"{one.gaps:,}" + f" ({wording.duration(one.missing_seconds)})" * bool(one.gaps),
+        f"{one.gaps:,}" + f" ({shown_duration(one.missing_seconds)})" * bool(one.gaps),
         f"{one.duplicates:,}",
     ]
 
@@ -168,7 +168,7 @@ def _losses(structure: Structure) -> None:
         (
             (
                 *(gap.sensor, shown_time(gap.start.timestamp()), shown_time(gap.end.timestamp())),
-                wording.duration((gap.end - gap.start).total_seconds()),
+                shown_duration((gap.end - gap.start).total_seconds()),
             )
             for gap in gaps[:MOST_ROWS]
         ),

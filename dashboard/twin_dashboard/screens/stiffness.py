@@ -9,7 +9,7 @@ import streamlit as st
 
 from twin.health.series import DAY, HOUR
 from twin.health.site_health import Health
-from twin.health.wording import RELATIVE, shown, shown_time
+from twin.health.wording import RELATIVE, shown, shown_duration, shown_time
 from twin.live.requests import Requests
 from twin.live.results import StoredResult
 from twin.report.parts import TIME, Column, Table
@@ -80,13 +80,14 @@ def _plots(structure: Structure, period: str) -> None:
     draw(Chart(f"{name} history", figure, f"{history.time.size:,} windows"), subject)
     charts = []
     if baseline:
-        charts.append(Chart("Change against the baseline", figures.change_figure(history), "at equal temperature"))
+        remark = "of its time, at equal temperature"
+        charts.append(Chart("Change against the baseline", figures.change_figure(history), remark))
     if np.isfinite(history.temperature).any():
         charts.append(Chart("Temperature", figures.temperature_figure(history), "mean of each window"))
     draw_in_pairs(charts, subject)
     if any(zone.time.size for zone in source.zones(structure.id, span)):
         figure = figures.zones_figure(structure, source.zones(structure.id, span), corrected=baseline is not None)
-        against = "the baseline, at equal temperature" if baseline else "the design"
+        against = "the baseline of its time, at equal temperature" if baseline else "the design"
         draw(Chart("Zones", figure, f"change of {name} against {against}"), subject)
 
 
@@ -116,7 +117,7 @@ def _windows(structure: Structure) -> None:
     made = f"Revision {result.revision}, by version {result.version} on {found.device}"
     markup.tiles(
         [
-            Tile("Window", wording.duration(window.end - window.start), "", [made], wording.badge(found.status)),
+            Tile("Window", shown_duration(window.end - window.start), "", [made], wording.badge(found.status)),
             Tile("Temperature", "None" if result.temperature is None else f"{result.temperature:.1f} °C"),
             replace(stiffness_tile(structure, found), label=f"{structure.member.stiffness_name} of this window"),
         ]

@@ -1,12 +1,8 @@
 """Each result against the baseline of its time, so that a new baseline rewrites no earlier day and no signed report."""
 
-from dataclasses import dataclass, fields
-
-import numpy as np
+from dataclasses import dataclass
 
 from twin.health.baselines import Baseline
-from twin.health.history import History
-from twin.health.site_health import Health
 from twin.structure import Structure
 
 
@@ -27,16 +23,6 @@ def eras(baselines: list[Baseline], structure: Structure, start: float, end: flo
             found.insert(0, Era(since, end, baseline if baseline.fits(structure) else None))
             end = since
     return found or [Era(start, end, None)]
-
-
-def joined_histories(health: Health, structure: Structure, parts: list[Era]) -> list[History]:
-    """The member's, and then each zone's."""
-    count = structure.beam.zones if structure.beam and structure.beam.zones > 1 else 0
-    each = [health.histories(structure.id, [None, *range(count)], era.baseline, era.start, era.end) for era in parts]
-    return [
-        History(*(np.concatenate([getattr(piece, field.name) for piece in pieces]) for field in fields(History)))
-        for pieces in zip(*each, strict=True)
-    ]
 
 
 def _succession(baselines: list[Baseline], end: float) -> list[Baseline]:
