@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.support.servers import wait_for
-from tests.support.watched import LENGTH, MASS, MODULUS, OFFSET, InProcess, Watched, identified
+from tests.support.watched import EI, LENGTH, MASS, MODULUS, OFFSET, InProcess, Watched, identified
 from twin.health.fatigue import count_cycles, miner_sum, stress_spectrum
 from twin.health.series import DAY
 from twin.simulator import PointLoad, Traffic
@@ -65,6 +65,15 @@ def test_two_overloads_close_together_are_one_alarm_found_at_once(span, inbox):
     assert span.health.condition("span").structural == "review"
     frozen = span.health.frozen_samples(alarm).channels["s3"]
     assert frozen.values.max() == record.channels["s3"].values.max()
+
+
+def test_an_overload_that_weakens_the_member_is_counted_at_the_stiffness_that_it_met(span):
+    run, record = span.simulate(MIDNIGHT, 40, lorry(21))
+    span.write(record)
+    span.add_result(MIDNIGHT + 40, identified([0.8 * EI] * 3))
+    span.tally()
+    largest = span.health.tally("span", start=MIDNIGHT).envelopes["moment"].largest
+    assert largest == pytest.approx(run.truth([(12.0,)])["moment"].max(), rel=0.06)
 
 
 def test_a_sensor_whose_blocks_come_first_does_not_hide_the_others(span):

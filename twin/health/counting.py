@@ -93,7 +93,7 @@ class Counting:
             return
         with self._attempt(name, start):
             record = self._samples.window(name, utc(start - LONGEST_CONTEXT), utc(start + BLOCK + LONGEST_CONTEXT))
-            block = Block(structure, *self._gauges.known(structure, start + BLOCK), start, record)
+            block = Block(structure, *self._gauges.during(structure, start, start + BLOCK), start, record)
             self._jobs[name] = _Job(start, workers.submit(block), monotonic())
 
     def _collect(self) -> None:

@@ -31,6 +31,14 @@ class Gauges:
         result, baseline = result_for(self._results, structure, time), self._baselines.current(structure.id)
         return result.identification if result else None, baseline.tare_of(structure) if baseline else {}
 
+    def during(self, structure: Structure, start: float, end: float) -> tuple[Identification | None, dict[str, float]]:
+        """As known at the end, unless it weakened meanwhile: the load that did that met the stiffer member."""
+        found, tare = self.known(structure, end)
+        before = result_for(self._results, structure, start)
+        if before and 0 <= start - before.window.end < end - start and _weakened(before.identification, found):
+            return before.identification, tare
+        return found, tare
+
     def latest(self, structure: Structure) -> Gauge:
         """Costs nothing until `forget` says that a result or a baseline has come."""
         if structure.id not in self._fresh or structure.id not in self._kept:
@@ -50,6 +58,12 @@ def result_for(results: Results, structure: Structure, time: float) -> StoredRes
     result = results.latest(structure.id, until=time, answered=True) or results.latest(structure.id, answered=True)
     # Zones and sensor findings belong to the structure file as it then was.
     return result if result and result.structure_digest == structure.digest else None
+
+
+def _weakened(old: Identification, new: Identification | None) -> bool:
+    if not (new and old.stiffness and new.stiffness and old.status == "accepted"):
+        return False
+    return new.stiffness.value < (1 - SAME) * old.stiffness.value
 
 
 def _alike(old: Identification | None, new: Identification | None) -> bool:
