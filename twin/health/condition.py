@@ -42,11 +42,14 @@ class Condition:
 def structural_state(alarms: list[Alarm], otherwise: tuple[StructuralState, str]) -> tuple[StructuralState, str]:
     structural = [alarm for alarm in alarms if alarm.structural]
     unseen = [alarm for alarm in structural if alarm.acknowledged_at is None]
+    # After an overload, the next question is whether it did damage.
+    suspected = otherwise[0] == "confirming" and all(alarm.family == "limit" for alarm in structural)
+    also = f". {otherwise[1]}" if suspected else ""
     if standing := [alarm for alarm in unseen if alarm.end is None]:
-        return "alarm", _listed(standing)
+        return "alarm", _listed(standing) + also
     if unseen:
-        return "review", _listed(unseen)
-    return ("acknowledged", _listed(structural)) if structural else otherwise
+        return "review", _listed(unseen) + also
+    return ("acknowledged", _listed(structural) + also) if structural else otherwise
 
 
 def instrument_state(
@@ -65,4 +68,6 @@ def instrument_state(
 
 
 def _listed(alarms: list[Alarm]) -> str:
-    return alarms[0].summary + (f", and {len(alarms) - 1} more" if len(alarms) > 1 else "")
+    """Of those raised last, the first: the member before its zones, as in the notification."""
+    leading = min(alarms, key=lambda alarm: (-alarm.start, alarm.id))
+    return leading.summary + (f", and {len(alarms) - 1} more" if len(alarms) > 1 else "")
