@@ -64,7 +64,7 @@ class Bridge:
                 router.accept([Message(f"twin/bridge/{name}", payload, int(arrival * 1e9))])
 
     def inspect(self):
-        return inspect_instruments(self.samples, self.structure, self.samples.status("bridge"), every_noise=True)
+        return inspect_instruments(self.samples, self.structure, self.samples.status("bridge"))
 
     def identify(self):
         record, provenance = read_window(
@@ -186,6 +186,17 @@ def test_a_rate_that_may_be_wrong_widens_the_interval_to_the_truth(bridge):
     assert found.status == "degraded"
     assert 0.04 * EI < found.stiffness.value - EI < 2 * found.stiffness.std
     assert "Either the delay" in found.reasons[0]
+
+
+def test_a_passing_lorry_is_not_a_noisy_sensor(tmp_path, monkeypatch):
+    bridge = Bridge(tmp_path, monkeypatch, 'noise = "1 mg"')
+    record = Simulation(bridge.structure, rate=256, noise=0, origin=utc(bridge.start)).run(60).record
+    values = record.channels["a1"].values
+    values += np.random.default_rng(0).normal(0, 0.01, values.size)
+    values[20 * 256 : 22 * 256] += np.random.default_rng(1).normal(0, 2, 2 * 256)
+    bridge.samples.write("bridge", record)
+    [status] = json.loads(twin("status", bridge.site.path, "--json"))
+    assert status["sensors"][0]["noise"] == pytest.approx(0.01, rel=0.3)
 
 
 def test_status_sets_what_is_measured_beside_what_is_declared(tmp_path, monkeypatch):

@@ -17,6 +17,7 @@ INTERVALS = 500  # of a trace, each with its least and greatest sample
 SPECTRUM_SPAN = 60.0  # seconds
 FEWEST_SAMPLES = 128
 NARROWEST_BAND = 16  # lines of a spectrum
+CALM = 10.0  # times the power of the quietest segment, up to which a segment counts towards the noise
 AT_REST = 2.0  # seconds before a load test that give the zero
 
 
@@ -32,7 +33,7 @@ class SensorSpectrum:
     sensor: Sensor
     frequency: Array  # Hz
     density: Array  # the sensor's unit over root hertz
-    noise: float  # the root mean square of white noise at the level of the spectrum's quietest octave
+    noise: float  # the root mean square of white noise at the level of the quietest octave, in the calm segments
 
 
 def stored_signals(samples: Store, structure: Structure, start: float, end: float) -> dict[str, Signal]:
@@ -96,9 +97,11 @@ def _welch(sensor: Sensor, run: Channel) -> SensorSpectrum:
     segments = np.lib.stride_tricks.sliding_window_view(run.values, size)[:: size // 2]
     taper = np.hanning(size)
     transforms = np.fft.rfft((segments - segments.mean(axis=1, keepdims=True)) * taper)[:, 1:]
-    power = 2 * np.mean(np.abs(transforms) ** 2, axis=0) / (run.rate * taper @ taper)
+    powers = 2 * np.abs(transforms) ** 2 / (run.rate * taper @ taper)
+    power, floors = powers.mean(axis=0), np.array([_floor(segment) for segment in powers])
+    floor = _floor(powers[floors <= CALM * floors.min()].mean(axis=0))  # a passing lorry fills every octave
     kept, frequency = extremes(power, 2 * INTERVALS), np.arange(1.0, power.size + 1) * run.rate / size
-    return SensorSpectrum(sensor, frequency[kept], np.sqrt(power[kept]), float(np.sqrt(_floor(power) * run.rate / 2)))
+    return SensorSpectrum(sensor, frequency[kept], np.sqrt(power[kept]), float(np.sqrt(floor * run.rate / 2)))
 
 
 def _floor(power: Array) -> float:
