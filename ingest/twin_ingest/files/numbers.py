@@ -81,7 +81,7 @@ def _spelled_out(text: pl.Series, decimal_comma: bool) -> pl.Series:
         row = int(faults[0])
         cell = text[row]
         if is_number(cell):
-            remedy = "may have a decimal mark or a thousands mark; save numbers with one decimal mark and no other"
+            remedy = "may have a decimal mark or a thousands mark; save numbers with four decimals and no other mark"
             raise CellError(row, f"{quoted(cell)} {remedy}")
         raise CellError(row, f"{quoted(cell)} is not a number; write a plain one, or leave the cell empty")
     return values
