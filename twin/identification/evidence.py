@@ -23,6 +23,9 @@ class Misfit:
     shape: float = 0.0  # rms, of each shape's largest reading
     scatter: float = 1.0  # by which residuals exceed their stated deviations, short of proof of a misfit
 
+    def at_least(self, other: "Misfit") -> "Misfit":
+        return Misfit(max(self.frequency, other.frequency), max(self.shape, other.shape), self.scatter)
+
     def differs_from(self, other: "Misfit", *, in_any_shape: bool) -> bool:
         """Whether it is worth training again. For a uniform member only large errors in shape are."""
         least = 0.0 if in_any_shape else 0.03

@@ -20,6 +20,7 @@ from twin_models.spinn.recorded.training import fit_all
 from twin_models.threads import threads_for
 
 MOST_PASSES = 6
+FREE_PASSES = 3  # after these the allowance only grows, or a misfit at the edge of chance would come and go
 
 
 @dataclass
@@ -54,8 +55,8 @@ def _identified(
     with threads_for(0):
         cases = [_observed(structure, record, loads) for structure, record in records]
         unsettled = [case for case in cases if case.refusal is None]
-        for _ in range(MOST_PASSES):
-            unsettled = _train(unsettled, where)
+        for number in range(MOST_PASSES):
+            unsettled = _train(unsettled, where, may_shrink=number < FREE_PASSES)
     for case in unsettled:
         case.notes.doubts.append(Doubt(UNCHECKED, "The misfit did not settle in training, so the model may not fit."))
     return [_judged(case).model_copy(update={"device": where.type}) for case in cases]
@@ -71,7 +72,7 @@ def _observed(structure: Structure, record: Record, loads: Stages | None) -> _Ca
     return case
 
 
-def _train(cases: list[_Case], device: torch.device) -> list[_Case]:
+def _train(cases: list[_Case], device: torch.device, *, may_shrink: bool) -> list[_Case]:
     """One pass, allowing for the misfit seen so far. Returns the cases in which that allowance proved wrong."""
     problems = [
         case.evidence.problem(case.fit.parameters if case.fit else case.evidence.start, case.misfit) for case in cases
@@ -82,6 +83,8 @@ def _train(cases: list[_Case], device: torch.device) -> list[_Case]:
             case.refusal = RefusalError("No member of this kind fits the record. Check the supports and the sensors.")
             continue
         allowed, case.fit, case.misfit = case.misfit, fit, case.evidence.misfit(fit.parameters, fit.gains)
+        if not may_shrink:
+            case.misfit = case.misfit.at_least(allowed)
         if case.misfit.differs_from(allowed, in_any_shape=len(fit.parameters) > 1):
             unsettled.append(case)
     return unsettled
