@@ -8,6 +8,8 @@ from twin.live.backlog import Backlog
 from twin.live.requests import Requests
 from twin.live.site import load_site
 from twin.live.window import Window
+from twin_ingest.store import Store
+from twin_ingest.timing import Timing
 
 FULL = 2 * 10 * RATE
 ONE_WORKER = "[compute]\nworkers = 1\n"
@@ -120,6 +122,22 @@ def test_a_changed_structure_file_revises_only_what_is_asked_for(tmp_path, start
     scheduler.drain()
     digests = [result.structure_digest for result in scheduler.results.history("a")]
     assert digests == [site.structures["a"].digest, changed.structures["a"].digest]
+
+
+def test_a_wrong_rate_is_not_forgotten_with_its_blocks(tmp_path, start_scheduler, monkeypatch):
+    site = make_site(tmp_path, tables=ONE_WORKER)
+    store(site, "a", 0, 10)
+    overlapping = Timing(rate=RATE, slip=-0.03, least_lag=0, median_lag=0, drift=0, span=10)
+    monkeypatch.setattr(Store, "timings", lambda *_: {"s1": overlapping})
+    start_scheduler(site).drain()
+    monkeypatch.setattr(Store, "timings", lambda *_: {})
+    file = tmp_path / "beams" / "a.toml"
+    file.write_text(file.read_text().replace("100 kg/m", "110 kg/m"))
+    scheduler = start_scheduler(load_site(site.path))
+    scheduler.backlog.touch("a", PAST, PAST + 9)
+    scheduler.drain()
+    (result,) = scheduler.results.history("a")
+    assert [(found.id, found.fault) for found in result.identification.sensors] == [("s1", "rate")]
 
 
 def test_a_result_has_the_temperature_of_its_window_or_the_last_before_it(tmp_path, start_scheduler):

@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -57,10 +57,15 @@ class Provenance:
     samples_hash: str = ""
     temperature: float | None = None
     doubts: Mapping[str, RateDoubt] = field(default_factory=dict)
+    timed: Collection[str] = ()  # the sensors whose blocks the journal still holds
 
     def gave(self, result: StoredResult) -> bool:
         same = result.structure_digest, result.samples_hash, result.temperature, result.version
         return same == (self.structure_digest, self.samples_hash, self.temperature, installed_version())
+
+    def forgets(self, result: StoredResult) -> bool:
+        """Whether the result found a wrong rate that the samples alone cannot show."""
+        return any(found.fault == "rate" and found.id not in self.timed for found in result.identification.sensors)
 
     def result(self, found: Identification, version: str) -> StoredResult:
         found = with_doubts(found, self.doubts)
@@ -74,11 +79,12 @@ def read_window(samples: Store, structure: Structure, window: Window) -> tuple[R
     if not any(sensor.senses_motion and sensor.column in record.channels for sensor in structure.sensors):
         return None
     present = [sensor for sensor in structure.sensors if sensor.column in record.channels]
-    doubts = rate_doubts(present, samples.timings(window.structure, span))
+    timings = samples.timings(window.structure, span)
+    doubts = rate_doubts(present, timings)
     wrong = {sensor.column for sensor in present if sensor.id in doubts and not doubts[sensor.id].excuse}
     usable = replace(record, channels={name: one for name, one in record.channels.items() if name not in wrong})
     temperature = _temperature(samples, structure, window)
-    return usable, Provenance(window, structure.digest, _hash(structure, record), temperature, doubts)
+    return usable, Provenance(window, structure.digest, _hash(structure, record), temperature, doubts, set(timings))
 
 
 def _hash(structure: Structure, record: Record) -> str:

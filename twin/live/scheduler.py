@@ -124,10 +124,13 @@ class Scheduler:
         except Exception as error:  # noqa: BLE001  (a damaged block is this structure's trouble alone)
             self._fail(pending, f"its samples could not be read: {error}")
             return None
+        current = self._results.revisions(window)[-1:]
         if read is None:
             self._settle(pending, "The window holds no samples.")
-        elif any(read[1].gave(current) for current in self._results.revisions(window)[-1:]):
+        elif any(map(read[1].gave, current)):
             self._settle(pending, "The newest samples already have their result.")
+        elif any(map(read[1].forgets, current)):
+            self._settle(pending, "The result stands: it found a wrong rate, which can no longer be measured.")
         else:
             return read
         return None
