@@ -53,7 +53,7 @@ def calibrate(pairing: Pairing, model: Model, spectra: Spectra) -> list[SensorFi
     if not (telling := peaks.telling).any():
         return []
     ratios = np.where(telling, peaks.measured / np.where(telling, peaks.expected, 1), 1)
-    amplitudes, scales = _sizes(np.abs(ratios), telling)
+    amplitudes, scales = _sizes(np.abs(ratios), telling, peaks.blur / np.maximum(np.abs(peaks.measured), 1e-300))
     phases, signs, delays = signs_and_delays(np.exp(1j * np.angle(ratios)), telling * peaks.visibility**2, peaks.omega)
     implied = (amplitudes * phases)[:, None] * signs * scales * np.exp(-1j * np.outer(peaks.omega, delays))
     unrelated = _unrelated(peaks, implied) | (~telling.any(0) & _noisier_than_its_kind(model, spectra))
@@ -132,8 +132,11 @@ def _median(values: Array, valid: Mask, axis: int) -> Array:
     return np.where(counts > 0, (lower + upper) / 2, 0.0).squeeze(axis)
 
 
-def _sizes(ratios: Array, telling: Mask) -> tuple[Array, Array]:
-    """Each peak's amplitude and each sensor's scale, by median polish, so that the majority is taken as right."""
+def _sizes(ratios: Array, telling: Mask, blur: Array) -> tuple[Array, Array]:
+    """Each peak's amplitude and each sensor's scale, by median polish, so that the majority is taken as right.
+
+    `blur` is the share of each reading that may be noise.
+    """
     logs, scales = np.log(ratios), np.zeros(ratios.shape[1])
     for _ in range(3):
         amplitudes = _median(logs - scales, telling, 1)
@@ -141,4 +144,5 @@ def _sizes(ratios: Array, telling: Mask) -> tuple[Array, Array]:
     # A wrong scale shows in every peak; a wrong position does not.
     least = np.log(np.where(telling.sum(0) < 2, WRONG_SCALE, AGREED_SCALE))
     agreed = ((logs - amplitudes[:, None]) * np.sign(scales) > np.log(AGREED_SCALE)) | ~telling
-    return np.exp(amplitudes), np.exp(scales * (np.abs(scales) > least) * agreed.all(0))
+    clear = (telling & (np.abs(np.expm1(-scales)) > blur)).any(0)
+    return np.exp(amplitudes), np.exp(scales * (np.abs(scales) > least) * agreed.all(0) * clear)
