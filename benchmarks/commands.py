@@ -28,8 +28,8 @@ def measured(*arguments: object) -> tuple[float, float, float]:
     return time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
-def show(label: str, *arguments: object, repeats: int = 1) -> None:
-    wall, cpu, megabytes = min(measured(*arguments) for _ in range(repeats))
+def show(label: str, *arguments: object, repeats: int = 5) -> None:
+    wall, cpu, megabytes = sorted(measured(*arguments) for _ in range(repeats))[repeats // 2]
     print(f"{label:24}{wall:7.2f} s{cpu:7.2f} s of CPU{megabytes:6.0f} MB", flush=True)
 
 
@@ -47,14 +47,14 @@ def commands(folder: Path, member: str, minutes: int) -> Iterator[list[object]]:
 
 
 def main() -> None:
-    show("import torch", "-c", "import torch", repeats=3)
-    show("--help", "-m", "twin", "--help", repeats=3)
+    show("import torch", "-c", "import torch")
+    show("--help", "-m", "twin", "--help")
     for member, (structure, *_) in MEMBERS.items():
         show(f"check {member}", "-m", "twin", "check", structure)
         for size in sys.argv[1:] or MINUTES:
             with TemporaryDirectory() as folder:
                 for command in commands(Path(folder), member, MINUTES[size]):
-                    show(f"{command[0]} {member} {size}", "-m", "twin", *command)
+                    show(f"{command[0]} {member} {size}", "-m", "twin", *command, repeats=1 if size == "large" else 3)
 
 
 if __name__ == "__main__":

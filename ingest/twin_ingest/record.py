@@ -14,6 +14,7 @@ from twin_ingest.errors import InputError
 
 Array = NDArray[np.float64]
 
+GAP = 1.75  # times the usual step
 _BRACKETED = re.compile(r"(.*?)_?[(\[（［]([^()\[\]]{1,60})[)\]）］]")
 
 
@@ -76,8 +77,10 @@ class Record:
 def regular_steps(time: Array) -> Array:
     """The steps between samples that are not gaps."""
     steps = np.diff(time)
+    if not steps.size or steps.max() < GAP * steps.min():
+        return steps
     middle = (steps.size - 1) // 2
-    return steps[steps < 1.75 * np.partition(steps, middle)[middle]] if steps.size else steps
+    return steps[steps < GAP * np.partition(steps, middle)[middle]]
 
 
 def split_heading(heading: str) -> tuple[str, str | None]:
