@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 from twin.forces.bands import Bands
 from twin.forces.basis import Basis
@@ -69,7 +71,13 @@ def expand(basis: Basis, traces: Sequence[Trace], bands: Bands, *, acceleration:
             span.time, span.position(positions), span.acceleration() if acceleration else None, weights.misfit
         )
 
-    return filter(None, in_parallel(expanded, spans(time, longest=longest, silence=2 * margin)))
+    with _thread_pools().limit(limits=1, user_api="blas"):  # its threads would take the spans' cores
+        yield from filter(None, in_parallel(expanded, spans(time, longest=longest, silence=2 * margin)))
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 @dataclass(frozen=True, eq=False)
