@@ -76,7 +76,7 @@ class Record:
 
 def regular_steps(time: Array) -> Array:
     """The steps between samples that are not gaps."""
-    steps = np.diff(time)
+    steps: Array = np.diff(time)
     if not steps.size or steps.max() < GAP * steps.min():
         return steps
     middle = (steps.size - 1) // 2

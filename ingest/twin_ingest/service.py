@@ -69,12 +69,13 @@ def serve(
             stack.enter_context(_background(forward, stop))
         else:
             log.info("%s: without [influxdb], %s", journal.path, retention.fate_of_only_copy)
-        tidy = partial(_keep_house, data_dir, router.structures, retention, problems, influxdb is not None)
-        stack.enter_context(_background(tidy, stop))
         if mqtt.embedded:
             from twin_ingest.broker import embedded_broker
 
             stack.enter_context(embedded_broker(mqtt.port, subscriber.client_id))
+        # Last, since its heartbeat tells others that ingest is up.
+        tidy = partial(_keep_house, data_dir, router.structures, retention, problems, influxdb is not None)
+        stack.enter_context(_background(tidy, stop))
         log.info("Ingesting %d sensors from %s", len(own), mqtt.address)
         subscriber.run()
 
