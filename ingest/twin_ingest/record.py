@@ -76,11 +76,11 @@ class Record:
 
 def regular_steps(time: Array) -> Array:
     """The steps between samples that are not gaps."""
-    steps: Array = np.diff(time)
+    steps = np.diff(time)
     if not steps.size or steps.max() < GAP * steps.min():
         return steps
     middle = (steps.size - 1) // 2
-    return steps[steps < GAP * np.partition(steps, middle)[middle]]
+    return steps[steps < GAP * float(np.partition(steps, middle)[middle])]
 
 
 def split_heading(heading: str) -> tuple[str, str | None]:
