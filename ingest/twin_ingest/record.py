@@ -14,7 +14,7 @@ from twin_ingest.errors import InputError
 
 Array = NDArray[np.float64]
 
-GAP = 1.75  # times the usual step
+GAP = 1.75  # times the usual step, beyond which samples are missing
 _BRACKETED = re.compile(r"(.*?)_?[(\[（［]([^()\[\]]{1,60})[)\]）］]")
 
 

@@ -7,9 +7,9 @@ from itertools import chain, pairwise
 import numpy as np
 
 from twin_ingest.block import SECOND, Times, nanoseconds
-from twin_ingest.record import Array
+from twin_ingest.record import GAP, Array
 from twin_ingest.series import Series
-from twin_ingest.writer import GAP, lower_median
+from twin_ingest.writer import lower_median
 
 SHORTEST_SPAN = 300 * SECOND
 FEWEST_BLOCKS = 32  # which are read however long ago they began

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twin_ingest.block import FOREVER, SECOND, Block, Times, joined, ticks
-from twin_ingest.record import Array
+from twin_ingest.record import GAP, Array
 from twin_ingest.rollups import WIDTHS, Buckets
 from twin_ingest.series import RATE_MEMORY, Series, fading
 from twin_ingest.spans import PAUSE
@@ -17,7 +17,6 @@ from twin_ingest.status import Written
 
 LARGEST_BLOCK = 10_000  # samples in one row
 SAME_INSTANT = 1_500  # nanoseconds: Unix seconds in a float are good to a microsecond
-GAP = 1.75  # steps
 
 
 class SeriesWriter(Series):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from twin.result import Identification, SensorFinding
 from twin.structure import Sensor
-from twin.structure.sensors import RATE_TOLERANCE, stiffness_bias, together
+from twin.structure.sensors import RATE_TOLERANCE, shown_bias, stiffness_bias, together
 from twin_ingest.timing import Timing
 
 LEAST_DRIFT = 0.5  # seconds in all; a link's own delay wanders by less
@@ -28,7 +28,7 @@ class RateDoubt:
     def sentence(self) -> str:
         """With {} for the sensors."""
         said = f"The samples of {{}} are timed at {self.stated:.4g} Hz, but {self.sign} at {self.measured:.4g} Hz."
-        bias = stiffness_bias(self.stated, self.measured)
+        bias = shown_bias(self.stated, self.measured)
         if self.excuse:
             return f"{said} Either {self.excuse}, or the rate is wrong and stiffness is off by up to {bias}."
         return f"{said} That would put stiffness off by up to {bias}, so they are left out; state the true rate."
@@ -69,7 +69,7 @@ def with_doubts(found: Identification, doubts: Mapping[str, RateDoubt]) -> Ident
     sentences = together((sensor, doubts[sensor].sentence) for sensor in (*wrong, *open_doubts))
     as_missing = tuple(f"Sensor {sensor} " for sensor in wrong)
     findings = [SensorFinding(id=sensor, fault="rate", used=False) for sensor in wrong]
-    bias = max((abs((one.stated / one.measured) ** 2 - 1) for one in open_doubts.values()), default=0.0)
+    bias = max((abs(stiffness_bias(one.stated, one.measured)) for one in open_doubts.values()), default=0.0)
     return _widened(found, bias).model_copy(
         update={
             "status": "degraded" if found.stiffness else "refused",

@@ -17,10 +17,10 @@ def result_times(traces: Sequence[Trace]) -> Array:
     time = fastest.channel.time
     for trace in others:
         if not np.array_equal(trace.channel.time, time):
-            own = trace.channel.time
+            own, apart = trace.channel.time, 0.75 / fastest.rate
+            new = own[distance(own, time) > apart]
             # Correcting a clock must not add times that the record does not have.
-            new = np.minimum(distance(own, time), distance(own + trace.delay, time)) > 0.75 / fastest.rate
-            time = np.union1d(time, own[new])
+            time = np.union1d(time, new[distance(new + trace.delay, time) > apart])
     return time
 
 

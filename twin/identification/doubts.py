@@ -10,6 +10,7 @@ from twin.identification.peaks import Peak
 from twin.identification.refusal import RefusalError
 from twin.result import Mode
 from twin.structure import Sensor
+from twin.structure.sensors import stiffness_bias
 from twin_ingest.record import Channel
 
 DEGRADING_MISFIT, REFUSING_MISFIT = 0.01, 0.08  # as shares of the stiffness
@@ -62,7 +63,7 @@ def declared_rate_doubts(sensors: Sequence[Sensor], channels: Mapping[str, Chann
         thinned = round(declared / timed) or 1  # an export may keep every so many samples
         if alike[0].rate_departure(timed * thinned):
             reason = alike[0].rate_departure(timed, name=", ".join(sensor.id for sensor in alike))
-            yield Doubt(abs((timed / declared) ** 2 - 1), reason)
+            yield Doubt(abs(stiffness_bias(timed, declared)), reason)
 
 
 def count_doubts(modes: int, unknowns: int, *, skips: bool) -> Iterator[Doubt]:

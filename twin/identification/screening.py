@@ -17,7 +17,7 @@ def screen(model: Model, readings: Mapping[str, Channel]) -> tuple[dict[str, Cha
     present = {name: channel for name, channel in readings.items() if len(channel.time) >= FEWEST_SAMPLES}
     moving = {sensor.id: present[sensor.id] for sensor in model.sensors if sensor.id in present}
     channels, findings = {}, []
-    for sensor, blind in zip(model.sensors, model.design.visibility.max(0) < 1e-3, strict=True):
+    for sensor, blind in zip(model.sensors, model.blind, strict=True):
         if sensor.id not in moving:
             findings.append(SensorFinding(id=sensor.id, fault="missing", used=False))
             continue

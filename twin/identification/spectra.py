@@ -12,7 +12,7 @@ from twin.member import TIME_DERIVATIVES
 from twin.result import SensorFinding
 from twin.structure import Sensor
 from twin_ingest.parallel import in_parallel
-from twin_ingest.record import Array, Channel
+from twin_ingest.record import GAP, Array, Channel
 
 Complex = NDArray[np.complex128]
 
@@ -108,7 +108,7 @@ def _fourier(channel: Channel, start: float, duration: float, step: float) -> Co
         return even * np.exp(-2j * np.pi * places[0] / count * np.arange(count // 2)) if places[0] else even
     # The trapezium rule, up to the edges of gaps.
     spans = np.diff(places, prepend=places[0] - 1, append=places[-1] + 1)
-    spans[spans > 1.75] = 1
+    spans[spans > GAP] = 1
     return _uneven_fourier(2 * places, values * (spans[1:] + spans[:-1]) / 2, 2 * count)[: count // 2] * step
 
 

@@ -23,9 +23,13 @@ SI_UNITS: dict[Measure, str] = {
 RATE_TOLERANCE = 0.002  # twice this in stiffness, which is just under the usual threshold of an alarm
 
 
-def stiffness_bias(assumed: float, true: float) -> str:
-    """What sampling at one rate and assuming another does to a stiffness from vibration."""
-    return f"{(assumed / true) ** 2 - 1:+.1%}".replace("-", "−")
+def stiffness_bias(assumed: float, true: float) -> float:
+    """What sampling at one rate and assuming another does to a stiffness from vibration, as a share of it."""
+    return (assumed / true) ** 2 - 1
+
+
+def shown_bias(assumed: float, true: float) -> str:
+    return f"{stiffness_bias(assumed, true):+.1%}".replace("-", "−")
 
 
 def together(sentences: Iterable[tuple[str, str]]) -> list[str]:
@@ -81,7 +85,7 @@ class Sensor(Table):
         if not (self.rate and rate) or abs(rate / self.rate - 1) <= (RATE_TOLERANCE if self.senses_motion else 0.2):
             return None
         said = f"The samples of {name or self.id} are timed at {rate:.4g} Hz, but {self.rate:.4g} Hz is declared"
-        effect = f"; if that is the true rate, stiffness is off by {stiffness_bias(rate, self.rate)}"
+        effect = f"; if that is the true rate, stiffness is off by {shown_bias(rate, self.rate)}"
         return f"{said}{effect}." if self.senses_motion else f"{said}."
 
     @field_validator("unit")

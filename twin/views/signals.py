@@ -9,7 +9,7 @@ from twin.readings import sensor_readings
 from twin.structure import Sensor, Structure
 from twin.views.thinning import extremes
 from twin_ingest.errors import NoAnswerError
-from twin_ingest.record import Array, Channel, Record
+from twin_ingest.record import GAP, Array, Channel, Record
 from twin_ingest.rollups import Rollup
 from twin_ingest.store import Store
 
@@ -85,7 +85,7 @@ def _outline(sensor: Sensor, rollup: Rollup) -> Signal:
 
 def _longest_run(channel: Channel) -> Channel:
     """Joining the samples across a gap would smear every peak."""
-    edges = np.r_[0, 1 + np.flatnonzero(np.diff(channel.time) * channel.rate > 1.75), channel.time.size]
+    edges = np.r_[0, 1 + np.flatnonzero(np.diff(channel.time) * channel.rate > GAP), channel.time.size]
     longest = np.diff(edges).argmax()
     run = slice(edges[longest], edges[longest + 1])
     return Channel(channel.time[run], channel.values[run])
