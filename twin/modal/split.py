@@ -23,6 +23,8 @@ from twin.modal.steady import FALSE_MODES, MISFIT, REACHES, SINUSOID, band_round
 from twin.modal.whittle import CENTRE, DAMPING, FLOOR, HEIGHT, TILT, Fits, Fitting
 from twin_ingest.core.record import Array
 
+ASIDE = 4.0  # deviations, as far as which a pole's likelihood must fall as a normal one's does
+
 
 def split_modes(channels: Channels, peaks: Sequence[Peak], modes: Sequence[Peak]) -> list[ModeCandidate]:
     """Of `peaks` that are none of the `modes`, those that no single resonance fits and a pair of them does."""
@@ -67,7 +69,20 @@ def _pair(band: Band, single: Fits) -> list[ModeCandidate]:
     if 2 * fit.cost > 1.2 * chdtri(len(bins) - len(start), MISFIT):
         return []
     slopes = np.asarray(fit.jac)
-    variances = np.linalg.inv(slopes.T @ slopes + np.diag(reach**-2)).diagonal()
+    variances = np.diag(np.linalg.inv(slopes.T @ slopes + np.diag(reach**-2))).copy()
+
+    def rise(pole: int, by: float) -> float:
+        """Of the deviance, with this pole held aside and all else fitted again."""
+        place, free = fit.x[pole] + by, np.arange(len(start)) != pole
+        bounds, scale = ((start - reach)[free], (start + reach)[free]), reach[free]
+        again = least_squares(
+            lambda own: residuals(np.insert(own, pole, place)), fit.x[free], bounds=bounds, x_scale=scale, ftol=1e-3
+        )
+        return float(2 * (again.cost - fit.cost))
+
+    # The zero can make up for much of a pole's move, so the deviance rises more slowly than its curvature says.
+    for pole, std in enumerate(np.sqrt(variances[:2])):
+        variances[pole] *= ASIDE**2 / np.clip(min(rise(pole, -ASIDE * std), rise(pole, ASIDE * std)), 1, ASIDE**2)
     pair = []
     for place, spread in zip(fit.x[:4].reshape(2, 2).T, variances[:4].reshape(2, 2).T, strict=True):
         (at, ratio), floor = np.exp(place), np.exp(fit.x[-1])
