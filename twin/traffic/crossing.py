@@ -103,7 +103,9 @@ def misfit(cosines: Cosines, scatter: Scatter, fit: ConvoyFit) -> float:
     residual = scatter.unexplained(
         fit.residual, less_gains=all(one.behind[-1] < LONGEST_VEHICLE for one in fit.convoys)
     )
-    left, whole = (np.linalg.norm(slow_part(cosines, values)) for values in (residual, cosines.measured))
+    # The slow cosines of a brief event reach resonance, where the deck would magnify the least error in the load.
+    magnified = np.abs(cosines.gain[:, :1]).clip(1)
+    left, whole = (np.linalg.norm(slow_part(cosines, values) / magnified) for values in (residual, cosines.measured))
     return float(left / whole)
 
 
