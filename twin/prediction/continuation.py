@@ -1,6 +1,6 @@
 """A record continued in the basis of the modes: linearly, and with a closure network where that forecasts better."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from twin.core.device import Device, torch_device
 from twin.forces import FieldEstimator
+from twin.prediction.bounce import coming_bounce
 from twin.prediction.drift import Drift, dephased
 from twin.prediction.learned import Learned
 from twin.prediction.model import Model
@@ -118,7 +119,17 @@ class Continuation:
 
     @property
     def _follows_a_vehicle(self) -> bool:
-        return bool(self.vehicles.response and self.vehicles.response.is_loaded(self.tail.end))
+        return bool(self.vehicles.response and self.vehicles.response.on_deck_at(self.tail.end))
+
+    @cached_property
+    def _bounce(self) -> Callable[[Array], Array] | None:
+        """The force on each mode, at times from the middle of the last block."""
+        response, time = self.vehicles.response, self.tail.time
+        if not (response and (convoys := response.on_deck_at(self.tail.end))):
+            return None
+        coming = coming_bounce(response.deck.influence.modal, convoys, time[:-1], self.track.pushes)
+        count = self.modes.omega.size
+        return lambda leads: np.pad(coming(time[-1] + leads), ((0, 0), (0, count)))[:, :count] * self.modes.omega**2
 
     @cached_property
     def _arrival(self) -> tuple[Array, Array]:
@@ -135,7 +146,7 @@ class Continuation:
 
     def _swing(self, leads: Array, start: Array, learned: Learned | None) -> tuple[Array, Motion]:
         motion = Motion(*as_learned(self.track.omega, self.track.damping, learned), learned, self._device, start)
-        return motion.advance(np.r_[0, leads]).path[:, 1:], motion
+        return motion.advance(np.r_[0, leads], self._bounce).path[:, 1:], motion
 
     def _notes(self) -> Iterator[str]:
         rigid, seconds = self.modes.rigid, len(self.tail.values) * self.tail.step

@@ -64,13 +64,17 @@ class ModalPath:
         forecast, truth = (wave * np.exp(np.outer(np.arange(steps + 2), self.exponents))).real, self.path[-steps - 2 :]
         return float(np.linalg.norm((forecast - truth)[:, modes]) / np.linalg.norm(truth[:, modes]))
 
+    @property
+    def pushes(self) -> Array:
+        """Each mode's load as a deflection (time, mode), at every sample but the last."""
+        stencils = swing_stencils(self.exponents)
+        threes = sliding_window_view(self.path[:-1], 3, axis=0)
+        return np.asarray(np.einsum("tml,lm->tm", threes, stencils / stencils.sum(axis=0)))
+
     def latest_load(self, seconds: float) -> tuple[Array, Array]:
         """Each mode's load in the last `seconds` as a deflection, or 0 if it is usual, and for how long it was not."""
-        stencils, steps = swing_stencils(self.exponents), max(round(seconds / self.step), 1)
-        pushes = np.einsum(
-            "tml,lm->tm", sliding_window_view(self.path[:-1], 3, axis=0), stencils / stencils.sum(axis=0)
-        )
-        loads = sliding_window_view(pushes, steps, axis=0).mean(axis=2)[::-1]
+        steps = max(round(seconds / self.step), 1)
+        loads = sliding_window_view(self.pushes, steps, axis=0).mean(axis=2)[::-1]
         unusual = np.abs(loads) > UNUSUAL * np.median(np.abs(loads), axis=0)
         return loads[0] * unusual[0], self.step * np.maximum(np.argmin(unusual, axis=0), steps / 2)
 

@@ -35,8 +35,9 @@ class VehicleResponse:
         self._ringing = float(DECAY / (self._damping * omega).min())
         self._vibrations = [self._vibration(passage.convoy) for passage in passages]
 
-    def is_loaded(self, time: float) -> bool:
-        return any(start < time < end for start, end in (one.convoy.stay(self.deck.length) for one in self.passages))
+    def on_deck_at(self, time: float) -> list[Convoy]:
+        stays = ((one.convoy, *one.convoy.stay(self.deck.length)) for one in self.passages)
+        return [convoy for convoy, start, end in stays if start < time < end]
 
     @cached_property
     def deepest_sag(self) -> float:
