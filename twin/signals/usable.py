@@ -83,11 +83,15 @@ def without_clipping(channels: Mapping[str, Channel]) -> tuple[dict[str, Channel
 
 def after_the_load(channels: Mapping[str, Channel]) -> dict[str, Channel]:
     """From the last large movement on. Of a record that is never still, next to nothing is left."""
-    start = min(last_moved(channel, LOAD_GONE) for channel in channels.values() if len(channel.time))
+    start = min(_last_moved(channel) for channel in channels.values() if len(channel.time))
     return {name: channel.between(start, np.inf) for name, channel in channels.items()}
 
 
-def last_moved(channel: Channel, share: float) -> float:
-    """When it was last this `share` of its largest departure from where it comes to rest."""
-    away = np.abs(channel.values - _middle(channel.values[-len(channel.values) // 10 :]))
-    return float(channel.time[-1 - np.argmax(away[::-1] >= share * away.max())])
+def from_rest(values: Array) -> Array:
+    """How far each is from where they come to rest."""
+    return np.asarray(np.abs(values - _middle(values[-len(values) // 10 :])))
+
+
+def _last_moved(channel: Channel) -> float:
+    away = from_rest(channel.values)
+    return float(channel.time[-1 - np.argmax(away[::-1] >= LOAD_GONE * away.max())])
