@@ -62,7 +62,8 @@ class Continuation:
         self.readings = self.estimator.readings(record, tare)
         self.tail = tail_of(self.readings.traces, self.period, record.source)
         vehicles = self.estimator.vehicles(self.readings, model.damping(every, FIRST_DAMPING), self.tail.span[0])
-        self.vehicles = replace(vehicles, tolerance=MOVING)
+        steady = [replace(one, bounces=None) for one in vehicles.passages]  # the modes show the bounce as a load
+        self.vehicles = replace(vehicles, passages=steady, tolerance=MOVING)
         if self.vehicles.response:  # the modes then follow what the vehicles do not explain
             self.tail = tail_of(self.vehicles.taken_off(self.readings.traces), self.period, record.source)
         self.modes = _followed(every, self.tail)

@@ -71,7 +71,9 @@ def frame_model(frame: Frame, factors: Sequence[float], places: Sequence[tuple[f
     unused[: frame.held.size] |= frame.held.ravel()
     span = np.linalg.norm(np.ptp(frame.ends, axis=(0, 1)))
     scale = np.sqrt(rigidities[:, DEFLECTION].min() / inertias[:, DEFLECTION].max()) / span**2
-    return ElementModel(stiffness, mass, np.flatnonzero(unused).tolist(), motions, forces, scale / 10)
+    return ElementModel(
+        stiffness, mass, np.flatnonzero(unused).tolist(), motions, forces, scale / 10, bubbles=line.bubbles
+    )
 
 
 class _FrameMesh:
@@ -96,6 +98,7 @@ class _FrameMesh:
         self.meshes = [Mesh(nodes, smooth=field in (SWAY, DEFLECTION)) for field in range(4)]
         self._offsets = 6 * len(joints.places) + np.cumsum([0, *(mesh.size for mesh in self.meshes)])
         self._ties = self._tied(frame, np.searchsorted(nodes, bars))
+        self.bubbles = (self._offsets[[SWAY, DEFLECTION], None] + self.meshes[SWAY].bubbles).ravel().tolist()
 
     def quadrature(self) -> tuple[Array, Array]:
         x, weights = self.meshes[0].quadrature()

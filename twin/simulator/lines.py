@@ -1,6 +1,7 @@
 """The energies of beams and cables, as finite-element matrices."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -112,7 +113,8 @@ def beam_model(beam: Beam, zones: Array, places: Sequence[float]) -> ElementMode
     if gj:
         forces["torque"] = lambda at: gj * phi(at[:, 0], 1)
     scale, tuned = np.sqrt(zones.min() / beam.mass) / length**2, (dashpots, tuned_mass) if beam.dampers else ()
-    return ElementModel(stiffness, mass + tuned_mass, held, line.motions(), forces, scale, *tuned)
+    model = ElementModel(stiffness, mass + tuned_mass, held, line.motions(), forces, scale, *tuned)
+    return replace(model, bubbles=line.mesh.bubbles.tolist())
 
 
 def _along(beam: Beam, stated: Sequence[float], even: float, x: Array, derivative: int = 0) -> Array:

@@ -24,6 +24,7 @@ class ElementModel:
     frequency_scale: float  # rad/s; no elastic mode of a bare member lies below it
     dashpots: Matrix | None = None  # of tuned dampers
     tuned_mass: Matrix | None = None  # their share of the mass, on which the member's own damping does not act
+    bubbles: Sequence[int] = ()  # of its elements in bending
 
 
 def truth(stated: Fitted | None, if_unknown: float) -> float:

@@ -55,6 +55,11 @@ class Mesh:
     def size(self) -> int:
         return self.stride * (self.nodes.size - 2) + 6
 
+    @property
+    def bubbles(self) -> NDArray[np.intp]:
+        """The unknowns beyond those of a cubic between nodes; none unless it is `smooth`."""
+        return (self.stride * np.arange((self.nodes.size - 1) * self.smooth)[:, None] + [2, 3]).ravel()
+
     def value_at(self, x: float) -> int:
         """The unknown that is the value at the node nearest to `x`. On a smooth mesh the next one is the slope."""
         return self.stride * int(np.abs(self.nodes - x).argmin())

@@ -65,12 +65,17 @@ class MeshModes:
             return self.model.motions[name]
         return lambda points: self.factor * self.model.forces[name](points)
 
-    def residual(self, rows: Matrix) -> Array:
-        """[unknown, row]: what each row reads of the higher modes under a unit force, by reciprocity."""
+    def residual(self, rows: Matrix, *, jumps: bool) -> Array:
+        """[unknown, row]: what each row reads of the higher modes under a unit force, by reciprocity.
+
+        A reading that `jumps` as the force passes does so within one element, where a quintic would overshoot by 70%.
+        """
         whole = self.free @ self.solver.solve((rows @ self.free).T.toarray())
         lower = self.vectors[:, : self.kept.stop]
         # Projecting, unlike subtracting the lower modes' share, also takes out their rounding errors.
         higher: Array = whole - lower @ (lower.T @ (self.model.mass @ whole))
+        if jumps:
+            higher[list(self.model.bubbles)] -= whole[list(self.model.bubbles)]
         return higher / self.factor
 
 

@@ -7,7 +7,6 @@ from itertools import zip_longest
 import numpy as np
 
 from twin.simulator.loads import Push, Setting
-from twin.simulator.mesh import Matrix
 from twin.simulator.modes import MeshModes
 from twin.simulator.oscillators import REACH
 from twin_ingest.core.record import Array
@@ -28,7 +27,7 @@ class SimulatedMotion:
         rows = self.modes.field(_displacement(direction) if name in TIME_DERIVATIVE else name)(points)
         values: Array = (rows @ self.modes.shapes) @ self.motion[TIME_DERIVATIVE.get(name, 0)]
         if self.pushes and not TIME_DERIVATIVE.get(name):
-            values += self._static_part(rows)
+            values += self._static_part(self.modes.residual(rows, jumps=name.startswith("shear")))
         return values
 
     def read(self, setting: Setting) -> Array:
@@ -48,10 +47,9 @@ class SimulatedMotion:
                 values[row] = self._force_at(setting.extent.position(sensor))
         return values
 
-    def _static_part(self, rows: Matrix) -> Array:
+    def _static_part(self, influence: Array) -> Array:
         """The modes above the band follow a point force at once."""
-        influence = self.modes.residual(rows)
-        values = np.zeros((rows.shape[0], self.motion.shape[2] + 2 * REACH))
+        values = np.zeros((influence.shape[1], self.motion.shape[2] + 2 * REACH))
         for push in self.pushes:
             values[:, push.samples] += under(push, self.modes, influence)
         return values[:, REACH:-REACH]

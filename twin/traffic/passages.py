@@ -11,7 +11,7 @@ from twin.traffic.cosines import BAND, Cosines
 from twin.traffic.crossing import Crossing, explain
 from twin.traffic.events import Event, find_events, white_noise
 from twin.traffic.grouping import AXLE_GAP, COACH_GAP, LONGEST_VEHICLE, as_train, follows, is_train
-from twin.traffic.influence import Convoy, Influence
+from twin.traffic.influence import Convoy, Influence, Lines
 from twin.traffic.search import best_guess
 from twin.traffic.vehicles import Mark, Signature, Unexplained, Vehicle, WeighedAxle, possible_vehicles
 from twin_ingest.core.record import Array, Channel
@@ -41,6 +41,16 @@ class Passage:
     place_std: Array  # of each axle, in metres
     bounce: float  # the rms of the axles' loads about their means, as a share
     gains: dict[str, float]  # of the sensors that took part, by id: their readings over those of the model
+    bounces: tuple[Array, Array] | None  # times, and the share by which each axle's load was then above its mean
+
+    def total(self, lines: Lines, time: Array, axles: slice = slice(None)) -> Array:
+        """What some of its axles do to the `lines`, as they bounce: (time, column)."""
+        convoy = self.convoy.only(axles)
+        if self.bounces is None:
+            return lines.total(convoy, time)
+        moments, shares = self.bounces
+        forces = convoy.forces[:, None] * [1 + np.interp(time, moments, own, 0, 0) for own in shares[axles]]
+        return np.asarray((forces.T[:, None] @ lines.under(convoy, time).swapaxes(0, 1))[:, 0])
 
 
 Weighed = tuple[list[Passage], list[Unexplained]]
@@ -139,12 +149,15 @@ class Weighbridge:
         errors = crossing.scatter.gain_errors(crossing.cosines, fit.convoys, fit.residual)
         gains = dict(zip(sensors, (1 + errors - errors.mean()).tolist(), strict=True))
         widths = group_widths(crossing.cosines, crossing.scatter, fit)
-        for convoy, covariance, width in zip(fit.convoys, fit.blocks(), widths, strict=True):
+        bounce, time = crossing.scatter.size("bounce"), start + crossing.cosines.time
+        bounces = crossing.scatter.bounces(crossing.cosines, fit.convoys, fit.residual)
+        own = np.split(bounces, np.cumsum([convoy.forces.size for convoy in fit.convoys[:-1]]))
+        for convoy, covariance, width, shares in zip(fit.convoys, fit.blocks(), widths, own, strict=True):
             vehicle = _vehicle(crossing, convoy, covariance, signature, amplification)
             at_the_ends = self.influence.length / 2 * vehicle.speed_std / abs(convoy.speed)
             centres = convoy.speed**2 * covariance.diagonal()[-convoy.times.size :]
             place_std = np.sqrt(centres + at_the_ends**2 + width**2)
-            yield Passage(convoy.shifted(start), vehicle, place_std, crossing.scatter.size("bounce"), gains)
+            yield Passage(convoy.shifted(start), vehicle, place_std, bounce, gains, (time, shares))
 
     def _signature(self, crossing: Crossing, sensors: Sequence[str]) -> tuple[Signature, float]:
         cosines, event = crossing.cosines, crossing.cosines.event

@@ -27,7 +27,7 @@ AT_ONCE = 1_000_000  # axles by times by columns
 
 
 class VehicleResponse:
-    """Of steady axles. `damping` is that of the deck's modes."""
+    """Of steady axles, and the static part of their bounce. `damping` is that of the deck's modes."""
 
     def __init__(self, deck: Deck, passages: Sequence[Passage], damping: Array | float) -> None:
         self.deck, self.passages, omega = deck, passages, deck.modes.omega
@@ -59,7 +59,7 @@ class VehicleResponse:
         influence = self.deck.influence.of(self._column(sensor_id))
         values, lines = self._modal(time, order, influence.shapes), influence.static
         for passage, rows in self._on_deck(time) if order == 0 else ():
-            values[rows] += passage.gains.get(sensor_id, 1.0) * lines.total(passage.convoy, time[rows])
+            values[rows] += passage.gains.get(sensor_id, 1.0) * passage.total(lines, time[rows])
         return values[:, 0]
 
     def fields(self, points: Array, time: Array) -> dict[str, Array]:
@@ -70,7 +70,7 @@ class VehicleResponse:
         for passage, rows in self._on_deck(time):
             lines = self.deck.field_lines(points, passage.convoy.lane)
             for axles in _batches(passage.convoy, values[rows].size):
-                values[rows] += lines.total(passage.convoy.only(axles), time[rows])
+                values[rows] += passage.total(lines, time[rows], axles)
         of_field = dict(zip(names, np.vsplit(shapes, len(names)), strict=True))
         return dict(zip(names, np.hsplit(values, len(names)), strict=True)) | {
             name: self._modal(time, 2, of_field[moving]) for name, moving in self.deck.model.accelerations.items()

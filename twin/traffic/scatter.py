@@ -85,6 +85,12 @@ class Scatter:
         errors = self.size("lines") ** 2 * (_line_errors(cosines, convoys) @ self.weighted(residual))
         return np.asarray(errors.reshape(LINE_WAVES, -1))
 
+    def bounces(self, cosines: Cosines, convoys: Sequence[Convoy], residual: Array) -> Array:
+        """The likeliest share by which each axle's load is above its mean, at the cosines' times: (axle, time)."""
+        sizes = self.size("bounce") ** 2 * (_bounce(cosines, convoys) @ self.weighted(residual))
+        sizes = sizes.reshape(-1, cosines.hertz.size - 1) * _bounce_amplitudes(cosines)
+        return np.asarray((sizes[:-1] + sizes[-1]) @ cosines.waves[1 : cosines.hertz.size] / np.sqrt(2))
+
     def resized(self, sizes: Array) -> Self:
         return replace(self, sizes=sizes, factor=_factor(self.fixed, self.sources, sizes))
 
@@ -109,16 +115,22 @@ def _whatever_crosses(cosines: Cosines) -> tuple[Array, Array]:
 
 def _bounce(cosines: Cosines, convoys: Sequence[Convoy]) -> Array:
     """The response to each cosine in each axle's load, and in all of them together: (column, value)."""
-    count, ratio = cosines.hertz.size, cosines.hertz / BOUNCE
-    density = (ratio**4 / (1 + ratio**6) + SWAY) / (BOUNCE * 1.05)  # it integrates to 1
+    count = cosines.hertz.size
     under = [convoy.forces[:, None, None] * cosines.lines.under(convoy, cosines.time) for convoy in convoys]
     loaded = cosines.waves @ np.concatenate(under)
     loaded = np.concatenate([loaded, loaded.sum(axis=0, keepdims=True)]) / cosines.time.size
     of_load, of_value = np.ogrid[1:count, :count]  # a product of cosines is those of the sum and the difference
     products = loaded.take(of_load + of_value, axis=1) + loaded.take(abs(of_load - of_value), axis=1)
     products[:, :, 0] /= np.sqrt(2)
-    columns = cosines.with_vibration(products) * np.sqrt(density[1:, None] * cosines.hertz[1] / 4)
+    columns = cosines.with_vibration(products) * (_bounce_amplitudes(cosines)[:, None] / 2)
     return np.asarray(columns.reshape(-1, cosines.measured.size))
+
+
+def _bounce_amplitudes(cosines: Cosines) -> Array:
+    """The deviation of each cosine but the constant one, in a bounce of 1."""
+    ratio = cosines.hertz[1:] / BOUNCE
+    density = (ratio**4 / (1 + ratio**6) + SWAY) / (BOUNCE * 1.05)  # it integrates to 1
+    return np.asarray(np.sqrt(density * cosines.hertz[1]))
 
 
 def _other_loads(cosines: Cosines) -> Array:
