@@ -12,6 +12,7 @@ from scipy.ndimage import uniform_filter1d
 from scipy.optimize import least_squares
 from scipy.special import chdtri
 
+from twin.modal.free_poles import FINEST
 from twin.modal.resonance import Resonance
 from twin.signals.spectra import Complex
 from twin.signals.usable import from_rest
@@ -68,7 +69,7 @@ def faint_mode(channels: Sequence[Channel | None], first: Resonance, omega: floa
     measured[heard], variance[heard] = np.tensordot(wave / np.linalg.norm(wave), values), level * noise**2
     return Resonance(
         omega=abs(pole),
-        omega_std=float(omega_std),
+        omega_std=float(np.hypot(omega_std, FINEST * pole.real)),
         damping=-pole.real / abs(pole),
         damping_std=float(decay_std / abs(pole)),
         shape=measured.astype(complex),

@@ -18,6 +18,7 @@ from twin.identification.vibration.search import searched
 from twin.identification.vibration.sensor_faults import Faults, agree, find_faults
 from twin.identification.vibration.shapes import likeness_despite_faults
 from twin.identification.vibration.starts import starts_of
+from twin.modal.candidate import SIGNIFICANT
 from twin.modal.faint import faint_mode
 from twin.modal.survey import Survey, survey
 from twin.signals.compression import compressed
@@ -101,8 +102,12 @@ def _with_second_mode(model: ReducedModel, channels: Mapping[str, Channel], foun
     second = faint_mode(static, first, first.omega * design.omega[1] / design.omega[0], design.shapes[1])
     if second is None:
         return found
-    surer = all(max(abs(one.omega - second.omega) / 3, 2 * second.omega_std) < one.omega_std for one in blind)
-    return replace(found, resonances=(first, second)) if surer else found
+    clearer = all(
+        abs(one.omega - second.omega) < one.damping * one.omega + SIGNIFICANT * one.omega_std
+        and one.evidence < second.evidence
+        for one in blind
+    )
+    return replace(found, resonances=(first, second)) if clearer else found
 
 
 def _measured(structure: Structure, model: ReducedModel, found: Survey) -> Measured:
