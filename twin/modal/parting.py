@@ -13,8 +13,10 @@ from twin.modal.cross_spectra import Cells, Channels, contrasts, loaded, refocus
 from twin.modal.peaks import Peak, is_among
 from twin.signals.arrays import fetch, kernel, put, xp
 from twin.signals.spectra import Complex
+from twin_ingest.core.record import Array
 
 BLURRED = 60  # times their decay rate, under which the squared distance of two poles leaves their shapes mixed
+RIVAL = 4.0  # times less contrast than a mode, within which a combination may still hold some of it
 REACH = 12  # of the band on either side, in half-widths
 
 
@@ -56,18 +58,27 @@ def _with_filters(channels: Channels, peaks: list[Peak]) -> list[Peak]:
     own, shape, ratios, weights, shapes = _likeliest(_Cluster(cells, first, last, centre, width, floor, peaks[0]))
     if len(peaks) == 1:
         return [replace(peaks[0], weights=own, shape=shape)]
-    weights, shapes = weights[: len(peaks)], shapes[: len(peaks)]
-    brevity = np.clip(np.sqrt(ratios[len(peaks) - 1]), 1, REACH / 2)  # short lags tell the most, where noise allows
+    # A neighbour may have as much contrast as the cluster's own modes, and is then parted from them too.
+    least = ratios[np.argsort(-_shares(peaks, weights, shapes).sum(0))[: len(peaks)]].min()
+    weights, shapes = weights[ratios >= least / RIVAL], shapes[ratios >= least / RIVAL]
+    brevity = np.clip(np.sqrt(least), 1, REACH / 2)  # short lags tell the most, where noise allows
     low, high = cells.edges[[first, last]]
     (responses,) = fetch(put(weights.conj()) @ channels.clear[:, low:high])
     poles, mixing = _poles(responses, np.arange(low, high) - centre, max(width * brevity, 2))
     weights, shapes = np.linalg.pinv(mixing).conj() @ weights, mixing.T @ shapes
+    kept = np.sort(np.argsort(-_shares(peaks, weights, shapes).sum(0))[: len(peaks)])
+    poles, weights, shapes = poles[kept], weights[kept], shapes[kept]
     return [
         replace(peak, centre=centre + np.clip(pole.imag, -width, width), weights=own * size, shape=shape / size)
         for peak, pole, own, shape, size in zip(
             peaks, poles, weights, shapes, np.linalg.norm(shapes, axis=1), strict=True
         )
     ]
+
+
+def _shares(peaks: Sequence[Peak], weights: Complex, shapes: Complex) -> Array:
+    """(peak, combination): how much of each peak lies along each. Over a full set, a peak's add up to 1."""
+    return np.array([(weights.conj() @ peak.shape * (shapes @ peak.weights.conj())).real for peak in peaks])
 
 
 @kernel(lambda one: (len(one.lowest.weights), 100 * len(one.lowest.weights) ** 2))
