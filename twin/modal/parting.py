@@ -17,7 +17,8 @@ from twin_ingest.core.record import Array
 
 BLURRED = 60  # times their decay rate, under which the squared distance of two poles leaves their shapes mixed
 RIVAL = 4.0  # times less contrast than a mode, within which a combination may still hold some of it
-REACH = 12  # of the band on either side, in half-widths
+REACH = (4, 12)  # the least and most of the band on either side, in half-widths
+SPENT = 0.75  # modes in the band to each channel, which leaves some for the flanks of those beyond it
 
 
 class _Cluster(NamedTuple):
@@ -42,15 +43,18 @@ def parted(channels: Channels, peaks: Sequence[Peak]) -> list[Peak]:
             clusters[-1].append(peak)
         else:
             clusters.append([peak])
-    found = in_step(partial(_with_filters, channels), clusters)
+    found = in_step(partial(_with_filters, channels, peaks), clusters)
     better = {old: new for pair in zip(clusters, found, strict=True) for old, new in zip(*pair, strict=True)}
     return [better[peak] for peak in peaks]
 
 
-def _with_filters(channels: Channels, peaks: list[Peak]) -> list[Peak]:
+def _with_filters(channels: Channels, every: Sequence[Peak], peaks: list[Peak]) -> list[Peak]:
     centre, cells = (peaks[0].centre + peaks[-1].centre) / 2, channels.cells
     width = max(peaks[-1].centre - centre + sum(peak.half_width for peak in peaks) / len(peaks), 0.5)
-    reach = max(min(REACH * width, WIDEST_BAND * centre), FEWEST_BINS)
+    # Each mode in the band takes one channel to keep out, so among many the band is narrower.
+    beyond = sorted(abs(peak.centre - centre) for peak in every)[max(int(SPENT * channels.count), len(peaks)) :]
+    widths = float(np.clip(min(beyond, default=np.inf) / width, *REACH))
+    reach = max(min(widths * width, WIDEST_BAND * centre), FEWEST_BINS)
     first, last = cells.edges[:-1].searchsorted([max(centre - reach, 3), centre + reach]).tolist()
     if last - first < 4:
         return peaks
@@ -61,7 +65,7 @@ def _with_filters(channels: Channels, peaks: list[Peak]) -> list[Peak]:
     # A neighbour may have as much contrast as the cluster's own modes, and is then parted from them too.
     least = ratios[np.argsort(-_shares(peaks, weights, shapes).sum(0))[: len(peaks)]].min()
     weights, shapes = weights[ratios >= least / RIVAL], shapes[ratios >= least / RIVAL]
-    brevity = np.clip(np.sqrt(least), 1, REACH / 2)  # short lags tell the most, where noise allows
+    brevity = np.clip(np.sqrt(least), 1, widths / 2)  # short lags tell the most, where noise allows
     low, high = cells.edges[[first, last]]
     (responses,) = fetch(put(weights.conj()) @ channels.clear[:, low:high])
     poles, mixing = _poles(responses, np.arange(low, high) - centre, max(width * brevity, 2))
