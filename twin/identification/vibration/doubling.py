@@ -13,12 +13,13 @@ from scipy.special import chdtri, expit
 from twin.identification.vibration import priors
 from twin.modal.resonance import Resonance
 from twin.signals.arrays import Tensor, fetch, kernel, power_of, put, xp
-from twin.signals.spectra import Spectra
+from twin.signals.spectra import Complex, Spectra
 from twin_ingest.core.record import Array
 from twin_models.core.gauss_newton import Quadratic, choose, descend
 
 SEPARATIONS = np.append(0, np.geomspace(0.008, 0.09, 6))  # in ln ω; beyond them the two are measured apart
 GROUPS, FEWEST_BINS = 40, 96
+DISTINCT = 0.5  # the least part of a peak's shape that must be none of its neighbours'
 MISFIT = 0.001  # the chance below which two resonances do not explain the outlines either, as under a train's rhythm
 # A curve has ln of its height, ln of its upper resonance over its lower, its centre in half-widths, ln of its
 # half-width, its tilt, ln of its floor, that one's slope, and ln of its separation over the shared one.
@@ -37,16 +38,16 @@ class _Outline(NamedTuple):
     damping: Tensor
 
 
-def doublings(spectra: Spectra, peaks: Mapping[Resonance, float], modes: Array) -> tuple[Array, Array]:
+def doublings(spectra: Spectra, peaks: Mapping[Resonance, float], unpaired: Array) -> tuple[Array, Array]:
     """For each way in which the member may be one of two such families: its odds, and its ln ω² less the fitted.
 
-    `peaks` has the fitted ω of each. One is used if it is under a steady load, and only its own of the `modes` is near.
+    `peaks` has the fitted ω of each, and `unpaired` the ω of every other mode or resonance.
     """
-    bands = {one: edges for one in peaks if (edges := _groups(spectra, one, modes)) is not None}
+    bands = {one: band for one in peaks if (band := _band(spectra, one, peaks, unpaired))}
     if not bands:
         return np.empty(0), np.empty(0)
-    values = fetch(*(spectra.values[:, edges[0] : edges[-1]] for edges in bands.values()))
-    outlines = [_outline(spectra, *band, own) for band, own in zip(bands.items(), values, strict=True)]
+    motions = fetch(*(put(weights) @ spectra.values[:, edges[0] : edges[-1]] for edges, weights in bands.values()))
+    outlines = [_outline(spectra, one, bands[one][0], motion) for one, motion in zip(bands, motions, strict=True)]
     curves, costs, volumes = _fitted(np.array(outlines))  # (peak, separation, ...)
     freedom = np.array([[np.count_nonzero(one.counts) - 5] for one in outlines]).clip(1)
     # An uneven load leaves fewer independent bins than there seem to be, which shows in what no curve explains.
@@ -66,19 +67,31 @@ def doublings(spectra: Spectra, peaks: Mapping[Resonance, float], modes: Array) 
     return (odds * expit(sides * balance)).ravel(), (2 * centre + sides * apart).ravel()
 
 
-def _groups(spectra: Spectra, peak: Resonance, modes: Array) -> np.ndarray | None:
-    """The bins at their edges. They are narrow at the peak, and widen down its flanks."""
+def _band(
+    spectra: Spectra, peak: Resonance, peaks: Iterable[Resonance], unpaired: Array
+) -> tuple[np.ndarray, Complex] | None:
+    """For a peak under a steady load: the edges of its groups of bins, and a filter that keeps its neighbours out.
+
+    The groups are narrow at the peak, and widen down its flanks.
+    """
     reach, width = SEPARATIONS[-1] + 4 * peak.damping, 2 * peak.damping
     offsets = width * np.sinh(np.arcsinh(reach / width) / GROUPS * np.arange(-GROUPS, GROUPS + 1, 2))
     edges = (peak.omega / spectra.step * np.exp(offsets)).round().astype(int)
-    crowded = np.count_nonzero(abs(np.log(modes / peak.omega)) < 1.5 * reach) > 1
-    too_few = edges[-1] - edges[0] < FEWEST_BINS or edges[-1] >= len(spectra.usable)
-    return None if peak.rings or crowded or too_few else edges
+    near = {one: gap for one in peaks if one is not peak and (gap := abs(np.log(one.omega / peak.omega))) < 1.5 * reach}
+    crowded = min(near.values(), default=np.inf) < SEPARATIONS[-1] or any(
+        abs(np.log(unpaired / peak.omega)) < 1.5 * reach
+    )
+    if peak.rings or crowded or edges[-1] - edges[0] < FEWEST_BINS or edges[-1] >= len(spectra.usable):
+        return None
+    heard = spectra.tops >= edges[-1] * spectra.step
+    own, *others = (one.shape * spectra.scale(one.omega) * heard for one in (peak, *near))
+    span = np.linalg.qr(np.reshape(others, (-1, len(own))).T)[0]
+    weights = own - span @ (own @ span.conj())
+    return (edges, weights.conj()) if np.linalg.norm(weights) > DISTINCT * np.linalg.norm(own) else None
 
 
-def _outline(spectra: Spectra, peak: Resonance, edges: np.ndarray, values: Array) -> _Outline:
+def _outline(spectra: Spectra, peak: Resonance, edges: np.ndarray, motion: Complex) -> _Outline:
     bins, usable = np.arange(edges[0], edges[-1]), spectra.usable[edges[0] : edges[-1]]
-    motion = (peak.shape * spectra.scale(peak.omega) * (spectra.tops >= edges[-1] * spectra.step)).conj() @ values
     firsts = edges[:-1].clip(max=bins[-1]) - bins[0]
     counts, middles, power = np.add.reduceat([usable, usable * bins, usable * power_of(motion)], firsts, 1)
     middles, power = np.where(counts, middles, edges[:-1]) / counts.clip(1), power / counts.clip(1) + 1e-100

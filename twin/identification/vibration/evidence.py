@@ -111,7 +111,9 @@ class Vibration:
     def _doublings(self, member: SensedModes) -> tuple[Array, Array]:
         measured, pairs = self.posterior.measured, self.posterior.pairs
         peaks = {measured.resonances[index]: np.exp(member.log_squares[mode] / 2) for index, mode in pairs}
-        return doublings(self.spectra, peaks, np.append(member.omega, np.delete(measured.apparent, indices(pairs)[0])))
+        resonances, modes = indices(pairs)
+        unpaired = np.append(np.delete(member.omega, modes), np.delete(measured.apparent, resonances))
+        return doublings(self.spectra, peaks, unpaired)
 
     def _repeatability(self, values: Array) -> Array:
         """The likeliest reading's scatter, and the steps to those that another record might find likelier."""
