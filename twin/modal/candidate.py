@@ -39,14 +39,14 @@ def is_plausible(peak: Peak) -> bool:
     return peak.centre > FEWEST_CYCLES and DAMPING_RANGE[0] < peak.half_width / peak.centre < DAMPING_RANGE[1]
 
 
-def leaking(peak: Peak, others: Iterable[Peak]) -> Iterator[Peak]:
-    """The neighbours that would stand out of this peak's flank through its filter."""
+def leaking(peak: Peak, others: Iterable[Peak], share: float = 1.0) -> Iterator[Peak]:
+    """The neighbours that would reach this `share` of the peak's flank through its filter."""
     farthest = max(80 * peak.half_width, 300)  # twice the widest band
     for other in others:
         distance = abs(other.centre - peak.centre)
         if max(peak.half_width + other.half_width, 2) < distance < min(2 * WIDEST_BAND * peak.centre, farthest):
             flank = peak.floor + peak.height / (1 + (distance / max(peak.half_width, 0.5)) ** 2)
-            if other.height * peak.passes(other) > flank:
+            if other.height * peak.passes(other) > share * flank:
                 yield other
 
 

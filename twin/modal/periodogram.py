@@ -12,6 +12,7 @@ from twin.modal.peaks import Peak
 from twin.signals.arrays import Tensor, in_runs, power_of, put, xp
 
 GROUPS = 40
+FELT = 0.02  # of a flank: what a neighbour must add to show in some thousands of bins
 
 
 class Periodogram(NamedTuple):
@@ -48,7 +49,7 @@ def grouped(requests: Sequence[Periodogram]) -> Groups:
                 np.diff(np.r_[0, each.cumsum()][edges[number]]) for each in (usable, usable * np.arange(len(usable)))
             )
             bins[number] = moments / counts[number].clip(1)
-        for other in leaking(peak, modes):
+        for other in leaking(peak, modes, FELT):
             flank = 1 / (1 + ((bins[number] - other.centre) / other.half_width) ** 2)
             neighbours[number] += other.height * peak.passes(other) * flank
     filled, coverage = counts > 0, np.array([one.band.channels.spectra.coverage for one in requests])[:, None, None]
