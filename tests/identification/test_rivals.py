@@ -8,7 +8,9 @@ from tests.support.oscillators import ambient, record_of
 from tests.support.scenarios import CLAMPED, EIGHT, restrained, supports
 from tests.support.specimens import structure
 from tests.support.trials import PLACES, along, span, trial
+from twin.identification.vibration.doubling import doublings
 from twin.identification.vibration.starts import starts_of
+from twin.modal.survey import survey
 from twin.simulator import Ambient, Damage, Family, Lorries, Trains, Vortices
 from twin.structure.known_modes import KnownMode
 from twin.structure.reduced import model_of
@@ -59,6 +61,15 @@ def test_a_second_family_within_the_peaks_widens_the_interval(ratio, level):
     assert result.reason_codes == ("second_family",)
     assert abs(result.stiffness.value - made.stiffness) > 4 * result.stiffness.repeatability
     assert_covered(result, made, within=0.05)
+
+
+@pytest.mark.parametrize(("ratio", "least", "most"), [(1.0, 0, 1e-3), (1.025, 1, np.inf)])
+def test_a_second_family_is_sought_in_peaks_that_have_neighbours(ratio, least, most):
+    hertz, shapes = np.array([20, 23]), np.sin(np.pi * np.outer([1, 2, 1, 2], PLACES) / 10)
+    record = record_of(ambient(np.random.default_rng(0), np.r_[hertz, ratio * hertz], [0.015] * 4, shapes, 600))
+    found = survey(record.channels, dict.fromkeys(record.channels, 2))
+    odds, _ = doublings(found.spectra, {one: one.omega for one in found.resonances}, np.empty(0))
+    assert least < odds.sum() < most
 
 
 def test_a_family_whose_first_mode_is_too_faint_to_find_is_still_a_candidate():

@@ -220,18 +220,52 @@ def test_a_scrap_of_anything_gets_an_answer(samples, sensors, kind):
     assert found.reasons
 
 
-def test_the_double_hump_of_a_tuned_damper_is_two_modes():
-    omega, span, tuned, rng = (
-        2 * np.pi * np.fft.rfftfreq(60_000, 0.01),
-        2 * np.pi * 3,
-        2 * np.pi * 2.9,
-        np.random.default_rng(0),
-    )
+def with_a_tuned_damper(seed):
+    """The modes found, and the true frequencies."""
+    omega, span, tuned = 2 * np.pi * np.fft.rfftfreq(60_000, 0.01), 2 * np.pi * 3, 2 * np.pi * 2.9
     link, own = np.poly1d([0.2 * tuned, tuned**2]), np.poly1d([1, 0.02 * span, span**2])
-    inertia = np.poly1d([1, 0, 0])
+    inertia, rng = np.poly1d([1, 0, 0]), np.random.default_rng(seed)
     top, bottom = inertia * (inertia + link), own * (inertia + link) + 0.03 * inertia * link
     motion = np.fft.irfft(np.fft.rfft(rng.standard_normal(60_000)) * top(1j * omega) / bottom(1j * omega))
     values = np.outer(SINES[0], motion / motion.std()) + 0.05 * rng.standard_normal((4, 60_000))
-    assert_modes(
-        twin.measure_modes(record_of(values)), np.unique(np.abs(bottom.roots).round(6)) / (2 * np.pi), within=0.02
-    )
+    return twin.measure_modes(record_of(values)), np.unique(np.abs(bottom.roots).round(6)) / (2 * np.pi)
+
+
+def test_the_double_hump_of_a_tuned_damper_is_two_modes():
+    assert_modes(*with_a_tuned_damper(0), within=0.02)
+
+
+@pytest.mark.slow
+def test_the_deviations_of_a_double_hump_are_those_of_its_errors():
+    scores = [
+        (mode.frequency_hz - true) / mode.frequency_std
+        for found, hertz in map(with_a_tuned_damper, range(40))
+        for mode, true in zip(found.modes, hertz, strict=True)
+    ]
+    assert 0.7 < np.sqrt(np.mean(np.square(scores))) < 1.1
+
+
+@pytest.mark.slow
+def test_more_modes_than_sensors_are_parted_where_they_crowd():
+    """A membrane's lowest sixteen, at nine sensors."""
+    waves = np.indices((4, 4)).reshape(2, -1).T + 1
+    hertz, missed, scores = 6 * np.hypot(*(waves / [1.35, 1]).T), 0, []
+    for rng in map(np.random.default_rng, range(8)):
+        places = (np.indices((3, 3)).reshape(2, -1).T + 1) / 4 + rng.uniform(-0.1, 0.1, (9, 2))
+        shapes = np.sin(np.pi * waves[:, None] * places).prod(2) / hertz[:, None]
+        found = twin.measure_modes(record_of(ambient(rng, hertz, rng.uniform(0.008, 0.025, 16), shapes, 600, 1e-3)))
+        for true, shape in zip(hertz, shapes, strict=True):
+            own = [one for one in found.modes if abs(one.frequency_hz / true - 1) < 0.01 and mac(one, shape) > 0.8]
+            missed += not own
+            scores += [(one.frequency_hz - true) / one.frequency_std for one in own]
+    assert missed <= 4
+    assert np.sqrt(np.mean(np.square(scores))) < 1.2
+
+
+def test_a_hump_that_passing_loads_make_is_no_surer_than_its_width():
+    """Their own resonance lies at 12 Hz, and the structure's mode is too faint to find."""
+    rng = np.random.default_rng(0)
+    hop = driven(12, 0.1, rng.standard_normal(37_500)) * (TIME % 10 < 4)
+    values = np.outer(SINES[1], hop / hop.std()) + rng.standard_normal((4, TIME.size))
+    [hump] = twin.measure_modes(record_of(values)).modes
+    assert hump.frequency_std > 0.25

@@ -59,6 +59,13 @@ def test_a_moving_load_follows_the_sine_series():
         assert np.abs(truth[name][:, 0] - exact).max() < 2e-3 * np.abs(exact).max()
 
 
+def test_the_shear_under_a_slow_load_jumps_by_that_load_and_no_more():
+    run = Simulation(beam(), rate=500, loads=[PointLoad(force=1e3, position=(0,), speed=1)]).run(4)
+    shear = run.truth([(2.0,), (3.03,)])["shear"]
+    assert shear.max(axis=0) == pytest.approx([800, 697], abs=25)
+    assert shear.min(axis=0) == pytest.approx([-200, -303], abs=25)
+
+
 def test_every_sensor_in_a_load_test():
     sensors = [
         sensor("force", 5, unit="kN"),

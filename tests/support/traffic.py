@@ -51,6 +51,19 @@ class DrivenAxle(PointLoad):
             yield Push(slice(on[0], on[-1] + 1), x[on, None], np.full(on.size, self.force))
 
 
+@dataclass(frozen=True, kw_only=True)
+class BouncingAxle(PointLoad):
+    bounce: float  # Hz, at which its load swings by a tenth
+
+    def pushes(self, time, setting):
+        for push in super().pushes(time, setting):
+            yield replace(push, force=push.force * (1 + 0.1 * np.sin(2 * np.pi * self.bounce * time[push.samples])))
+
+
+def bouncing(vehicle, structure, hertz):
+    return [BouncingAxle(**vars(axle), bounce=hertz) for axle in vehicle.loads(structure)]
+
+
 def driven(axles, *course):
     """It enters at the first time of its `course`."""
     return [DrivenAxle(force=force, position=(behind,), start=course[0][0], course=course) for behind, force in axles]

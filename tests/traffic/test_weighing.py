@@ -8,6 +8,7 @@ from tests.support.forces import ALONG, altered, beam, compare, sensors
 from tests.support.traffic import (
     FIVE_AXLES,
     Truth,
+    bouncing,
     continuous_span,
     crossed,
     driven,
@@ -137,6 +138,17 @@ def test_a_faint_second_mode_after_a_crossing_checks_the_supports(second):
     assert (found.stiffness.std < 0.02 * found.stiffness.value) == bool(second)
 
 
+def test_a_second_mode_too_faint_after_any_one_crossing_is_found_after_all():
+    time, omega = np.arange(9600) / 100, (np.pi / 24) ** 2 * np.sqrt(1.6e10 / 1e4)
+    after = (time - 4) % 12 * (time > 4)
+    rings = [np.exp(-0.015 * order**2 * omega * after) * np.sin(order**2 * omega * after) for order in (1, 2)]
+    sag = np.sin(np.pi * (time % 12 - 2).clip(0, 2) / 2)
+    values = np.column_stack([sag + 0.1 * rings[0], 0.001 * rings[1]]) @ np.sin(np.outer([1, 2], ALONG) * np.pi / 24)
+    values += np.random.default_rng(0).normal(0, 0.002, values.shape)
+    found = identify(SPAN, Record({one.id: Channel(time, values[:, n]) for n, one in enumerate(SPAN.sensors)}))
+    assert [mode.frequency_hz for mode in found.modes] == pytest.approx(np.array([1, 4]) * omega / 2 / np.pi, rel=0.01)
+
+
 def test_a_train_is_one_crossing():
     train = Truth(4, 24, tuple((19 * coach + behind, 140e3) for coach in range(4) for behind in (0, 2.5, 13, 15.5)))
     [found] = weigh_traffic(SPAN, crossed(SPAN, [train], 16).record).vehicles
@@ -249,6 +261,28 @@ def test_a_forecast_allows_for_the_axles_that_are_still_to_enter(end, axles):
     error, within = forecast_at(end, [Truth(10, 18, axles)])
     assert error < 1
     assert within > 0.9
+
+
+@pytest.mark.parametrize("hertz", [1.7, 2.4, 3.0])
+def test_a_forecast_carries_on_the_bounce_of_a_lorry(hertz):
+    error, within = forecast_at(11.1, (), bouncing(Truth(10, 14, TWO_AXLES), SPAN, hertz))
+    assert error < 0.14
+    assert within > 0.9
+
+
+@pytest.mark.slow
+def test_a_brief_crossing_that_shakes_the_first_mode_is_no_poor_fit():
+    soft = simple_span().with_stiffness(7e9)
+    run = crossed(soft, (), 11, others=bouncing(Truth(10, 24, TWO_AXLES), soft, 2.0))
+    for end in np.arange(10.6, 10.9, 0.02):
+        [found] = weigh_traffic(soft, run.record.between(0, end)).vehicles
+        assert "poor_fit" not in found.marks
+
+
+def test_the_shear_at_a_support_has_the_bounce_of_the_axle_beside_it():
+    run = crossed(SPAN, (), 14, others=bouncing(Truth(10, 12, TWO_AXLES), SPAN, 1.8))
+    found, truth = estimate_forces(SPAN, run.record, [0.5, 23.5]).values["shear"], run.truth([(0.5,), (23.5,)])["shear"]
+    assert np.quantile(np.abs(found - truth)[1000:1240], 0.95) < 0.03 * np.abs(truth).max()
 
 
 def test_a_forecast_does_not_drop_a_lorry_that_has_just_stopped():

@@ -13,6 +13,7 @@ DAMPING_RANGE = (1e-5, 0.15)
 FEWEST_BINS = 12  # of a band, on either side
 WIDEST_BAND = 0.5  # on either side, as a share of the frequency
 SIGNIFICANT = 3.0  # deviations
+VEHICLE_DAMPING = 0.1  # the least of a bounce or a hop
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,12 @@ class ModeCandidate:
 
 def is_plausible(peak: Peak) -> bool:
     return peak.centre > FEWEST_CYCLES and DAMPING_RANGE[0] < peak.half_width / peak.centre < DAMPING_RANGE[1]
+
+
+def pull_of_vehicles(peak: Peak, unevenness: float) -> float:
+    """In bins. Loads that come and go have resonances of their own, which move a broad peak but hardly a sharp one."""
+    breadth = min(peak.half_width / peak.centre / VEHICLE_DAMPING, 1)
+    return (1 - 1 / max(unevenness, 1)) * breadth**2 * peak.half_width
 
 
 def leaking(peak: Peak, others: Iterable[Peak], share: float = 1.0) -> Iterator[Peak]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twin.modal.bands import MEMORY, Band, responses, taper_of, unevenness, within
-from twin.modal.candidate import ModeCandidate, is_plausible
+from twin.modal.candidate import ModeCandidate, is_plausible, pull_of_vehicles
 from twin.modal.cross_spectra import refocused
 from twin.modal.motion import FREE, LOUD, BandMotion, Sampled, earlier, error_variance, rhythm, total
 from twin.modal.peaks import Peak
@@ -139,7 +139,8 @@ def _read(poles: _Following, bands: list[Band], values: Tensor, taper: Tensor) -
         rings, peak, bins = bool(freedom > np.log(FREE)), replace(peaks[number], height=height), bands[number].bins
         if stopped > 1 / 3 or (not rings and (held > 0.5 or uneven < STEADY)):
             continue
-        centre_std = np.sqrt(width_std**2 + spread**2 + (FINEST * peak.half_width) ** 2)
+        pull = 0 if rings else pull_of_vehicles(peak, uneven)
+        centre_std = np.sqrt(width_std**2 + spread**2 + pull**2 + (FINEST * peak.half_width) ** 2)
         mode = ModeCandidate(peak, centre_std, width_std, drift, evidence, bins, energy, rings, instrument)
         siblings = list(filter(is_plausible, (_sibling(bands[number], other) for other in together.get(number, []))))
         found[number] = PoleReading(mode, peak.half_width / width_std, 1 if rings else regular, siblings)

@@ -9,7 +9,7 @@ from scipy.special import chdtri
 from twin.core.batching import in_step
 from twin.modal import whittle
 from twin.modal.bands import Band
-from twin.modal.candidate import FEWEST_BINS, WIDEST_BAND, ModeCandidate, is_plausible, room
+from twin.modal.candidate import FEWEST_BINS, WIDEST_BAND, ModeCandidate, is_plausible, pull_of_vehicles, room
 from twin.modal.course import course_of
 from twin.modal.cross_spectra import Channels
 from twin.modal.parting import parted
@@ -22,7 +22,6 @@ REACHES = (40, 12, 5)  # of a band on either side, in half-widths of its peak: t
 MISFIT = 0.002  # the chance below which a curve does not fit
 HUMP = 13  # times its misfit, that a curve must gain on a smooth spectrum
 SINUSOID = 0.54  # the unevenness of motion below which a peak is a line in the load
-LOAD_DAMPING = 0.1  # the least of a vehicle's bounce or hop
 FALSE_MODES = 1e-5  # the chance that noise at one place passes for a mode
 
 
@@ -79,9 +78,7 @@ def _read(
     evidence = ((fits.smooth_deviance - fits.deviance - HUMP * misfit) / inflation).max()
     # What the curve misses beyond chance is no noise, and does not average out.
     variances = fits.variances[choice] * (inflation[choice] + misfit[choice] / 3)
-    # Vehicles have resonances of their own, whose lobes move a broad peak by up to its width, and a sharp one hardly.
-    damping, passing = peak.half_width / peak.centre, max(1 - 1 / max(uneven, fitful), 0)
-    variances[CENTRE] += (passing * damping * min(damping / LOAD_DAMPING, 1) ** 2) ** 2
+    variances[CENTRE] += (pull_of_vehicles(peak, max(uneven, fitful)) / peak.centre) ** 2
     energy = fits.groups.power[choice] @ fits.groups.counts[choice] / channels.spectra.coverage
     mode = candidate_of(peak, variances, drift, evidence, bands[choice], energy)
     return SteadyPeak(replace(mode, epoch=epoch) if mode and fitful > SINUSOID else None, max(uneven, fitful))
