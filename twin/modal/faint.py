@@ -9,33 +9,35 @@ from itertools import pairwise
 import numpy as np
 from scipy import fft
 from scipy.ndimage import uniform_filter1d
-from scipy.optimize import least_squares
-from scipy.special import chdtri
 
 from twin.modal.free_poles import FINEST
 from twin.modal.resonance import Resonance
+from twin.modal.ringing import fit_ringing
 from twin.signals.spectra import Complex
 from twin.signals.usable import from_rest
 from twin_ingest.core.record import Array, Channel
 
-SOUGHT = (0.7, 1.15)  # of the expected frequency: as far as restraint, bedding or tension may have moved it
 DAMPINGS = (0.005, 0.01, 0.02, 0.04)
 CYCLES = (20, 150)  # of the mode: the fewest that must follow a load, and the most that are read
 MOST_PAUSES = 16  # those after the largest sags are read
 GONE = 0.1  # of a sag
-FALSE_MODES = 4e-6  # the chance that noise passes for one pole; for any of those sought it is under 1 in 1,000
+LEAST_EVIDENCE = 20.0  # twice the log likelihood ratio, which noise gives in under one record of 1,000
 DIES_AWAY = 2.0  # deviations by which its decay rate exceeds 0
 
 
-def faint_mode(channels: Sequence[Channel | None], first: Resonance, omega: float, shape: Array) -> Resonance | None:
-    """The mode of about this `shape` that rings near `omega` once each sag has gone, beside the `first`.
+def faint_mode(
+    channels: Sequence[Channel | None], first: Resonance, band: Array, shape: Array, beside: Sequence[Resonance] = ()
+) -> Resonance | None:
+    """The mode of about this `shape` that rings within a `band` of ω once each sag has gone, `beside` any others.
 
-    `channels` are in the order of the shapes, with None for a sensor that does not see a sag.
+    `channels` are in the order of the shapes, with None for a sensor that does not see a sag. The `first` resonance
+    gives the sag's shape.
     """
+    omega = float(band.mean())
     if (fullest := max(filter(None, channels), key=lambda one: one.time.size, default=None)) is None:
         return None
     heard = first.heard & [one is not None and np.array_equal(one.time, fullest.time) for one in channels]
-    if heard.sum() < 3 or SOUGHT[1] * omega > 0.9 * np.pi * fullest.rate:
+    if heard.sum() < 3 or band[1] > 0.9 * np.pi * fullest.rate:
         return None
     readings = np.column_stack([one.values for one, used in zip(channels, heard, strict=True) if one and used])
     if not (pauses := list(_pauses(Channel(fullest.time, readings @ first.shape.real[heard]), first.omega, omega))):
@@ -44,40 +46,33 @@ def faint_mode(channels: Sequence[Channel | None], first: Resonance, omega: floa
     values, within = np.zeros((len(pauses), time.size, heard.sum())), np.zeros((len(pauses), time.size))
     for number, pause in enumerate(pauses):
         own = slice(pause.stop - pause.start)
-        values[number, own], within[number, own] = _without(first, time[own], readings[pause]), 1
+        values[number, own], within[number, own] = _without(beside, time[own], readings[pause]), 1
     noise, shape = np.sqrt(np.square(values).sum((0, 1)) / within.sum()), shape[heard]
     if not (noise.all() and shape.any()):
         return None
     signal = values / noise @ (shape / noise) / np.linalg.norm(shape / noise)  # (pause, time)
 
-    def ringing(parts: Array) -> Array:
-        """Of one pole, at the amplitude and phase that fit each pause."""
-        waves = _waves(complex(*parts), time) * within[..., None]
-        return np.asarray(waves @ np.linalg.pinv(waves.mT @ waves) @ (waves.mT @ signal[..., None]))[..., 0]
-
-    poles, powers = _scanned(signal, within, time, omega)
-    start, bounds = poles[powers.argmax()], ([-omega, 0], [0, np.inf])
-    fit = least_squares(lambda parts: (ringing(parts) - signal).ravel(), [start.real, start.imag], bounds=bounds)
-    pole, wave, slopes = complex(*fit.x), ringing(fit.x), np.asarray(fit.jac, float)
-    level = max(_level_at(pole, wave - signal, within, time), 2 * fit.cost / within.sum())
-    gain = np.square(wave).sum() / level
-    decay_std, omega_std = np.sqrt(level * np.linalg.pinv(slopes.T @ slopes).diagonal())
-    stands_out = gain > chdtri(2 * len(pauses), FALSE_MODES) and -pole.real > DIES_AWAY * decay_std
-    if not (stands_out and SOUGHT[0] < abs(pole) / omega < SOUGHT[1]):
+    poles, powers = _scanned(signal, within, time, band)
+    ringing = fit_ringing(signal, within, fullest.rate, poles[powers.argmax()])
+    pole, dies_away = ringing.pole, -ringing.pole.real > DIES_AWAY * ringing.decay_std
+    if not (ringing.evidence > LEAST_EVIDENCE and dies_away and band[0] < abs(pole) < band[1]):
         return None
+    waves = _waves(pole, time) * within[..., None]
+    wave = (waves @ np.linalg.pinv(waves.mT @ waves) @ (waves.mT @ signal[..., None]))[..., 0]
+    doubt = np.sqrt(1 + LEAST_EVIDENCE / ringing.evidence)  # near the noise, the likelihood's tails are heavy
     measured, variance = np.zeros((2, heard.size))
-    measured[heard], variance[heard] = np.tensordot(wave / np.linalg.norm(wave), values), level * noise**2
+    measured[heard], variance[heard] = np.tensordot(wave / np.linalg.norm(wave), values), noise**2
     return Resonance(
         omega=abs(pole),
-        omega_std=float(np.hypot(omega_std, FINEST * pole.real)),
+        omega_std=float(np.hypot(doubt * ringing.omega_std, FINEST * pole.real)),
         damping=-pole.real / abs(pole),
-        damping_std=float(decay_std / abs(pole)),
+        damping_std=doubt * ringing.decay_std / abs(pole),
         shape=measured.astype(complex),
         shape_covariance=np.diag(variance),
         heard=heard,
         amplitude=float(within.sum() ** -0.5),
-        evidence=float(gain - 2 * (len(pauses) - 1)),
-        rings=True,
+        evidence=ringing.evidence,
+        rings=ringing.is_free,
         drift=0.0,
     )
 
@@ -107,10 +102,10 @@ def _stay(time: Array, sag: Array) -> Array:
     return np.asarray(2 * shallow - deep)
 
 
-def _without(mode: Resonance, time: Array, values: Array) -> Array:
-    """Less a straight line and the ringing of this mode, whose pole may be slightly off."""
-    waves = _waves(mode.omega * (1j - mode.damping), time).T
-    known = np.linalg.qr(np.column_stack([time**0, time, *waves, *(time * waves)]))[0]
+def _without(modes: Sequence[Resonance], time: Array, values: Array) -> Array:
+    """Less a straight line and the ringing of these modes, whose poles may be slightly off."""
+    waves = [time**0, *(wave for mode in modes for wave in _waves(mode.omega * (1j - mode.damping), time).T)]
+    known = np.linalg.qr(np.column_stack([*waves, *(time * waves)]))[0]
     return np.asarray(values - known @ (known.T @ values))
 
 
@@ -118,17 +113,10 @@ def _waves(pole: complex, time: Array) -> Array:
     return np.asarray(np.exp(pole * time)[:, None].view(float))
 
 
-def _level_at(pole: complex, residual: Array, within: Array, time: Array) -> float:
-    """The white noise that would pass for such a decay as often as the residual does. Wind may drive the mode."""
-    decay = np.exp(pole * time)
-    matches = fft.ifft(fft.fft(residual, 2 * time.size) * fft.fft(decay, 2 * time.size).conj())[:, : time.size]
-    return float(np.sum(np.abs(matches) ** 2) / np.sum(within @ np.cumsum(np.abs(decay) ** 2)))
-
-
-def _scanned(signal: Array, within: Array, time: Array, omega: float) -> tuple[Complex, Array]:
-    """Poles round `omega`, and the power that a decay at each explains."""
-    count, rates = fft.next_fast_len(4 * time.size), omega * np.array(DAMPINGS)[:, None]
+def _scanned(signal: Array, within: Array, time: Array, band: Array) -> tuple[Complex, Array]:
+    """Poles in the `band`, and the power that a decay at each explains."""
+    count, rates = fft.next_fast_len(4 * time.size), band.mean() * np.array(DAMPINGS)[:, None]
     omegas, envelopes = 2 * np.pi * fft.rfftfreq(count, time[1]), np.exp(-rates * time)
-    near = (omegas > SOUGHT[0] * omega) & (omegas < SOUGHT[1] * omega)
+    near = (omegas > band[0]) & (omegas < band[1])
     matches = np.abs(fft.rfft(envelopes * signal[:, None], count)[..., near]) ** 2  # (pause, damping, frequency)
     return (1j * omegas[near] - rates).ravel(), (2 * matches / (within @ envelopes.T**2)[..., None]).sum(0).ravel()

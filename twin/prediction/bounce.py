@@ -17,7 +17,7 @@ DAMPINGS = np.array([0.02, 0.08, 0.2, 0.4])
 POLES = 2 * np.pi * np.outer(FREQUENCIES, 1j - DAMPINGS).ravel()
 SIZES = np.array([0.02, 0.06, 0.18])  # rms, as a share of the weight
 OTHER_LOADS = np.array([0.003, 0.01, 0.03, 0.1])  # the same of a white load: hop, noise and what the fit has missed
-STEP = 0.08  # s over which the load is averaged, which takes out most of the axles' hop
+STEP = 0.05  # s over which the load is averaged, which takes out most of the axles' hop
 MEMORY = 2.5  # s, beyond which no suspension remembers
 
 

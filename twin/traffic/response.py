@@ -27,13 +27,13 @@ AT_ONCE = 1_000_000  # axles by times by columns
 
 
 class VehicleResponse:
-    """Of steady axles, and the static part of their bounce. `damping` is that of the deck's modes."""
+    """Of their axles, with any bounce that the fit has shown. `damping` is that of the deck's modes."""
 
     def __init__(self, deck: Deck, passages: Sequence[Passage], damping: Array | float) -> None:
         self.deck, self.passages, omega = deck, passages, deck.modes.omega
         self._damping = np.maximum(damping, DECAY / (omega * LONGEST_RINGING))
         self._ringing = float(DECAY / (self._damping * omega).min())
-        self._vibrations = [self._vibration(passage.convoy) for passage in passages]
+        self._vibrations = [self._vibration(passage) for passage in passages]
 
     def on_deck_at(self, time: float) -> list[Convoy]:
         stays = ((one.convoy, *one.convoy.stay(self.deck.length)) for one in self.passages)
@@ -150,14 +150,14 @@ class VehicleResponse:
                 values[rows] += (before + share[:, None] * (after - before)) @ shapes.T
         return values
 
-    def _vibration(self, convoy: Convoy) -> tuple[float, float, Array]:
+    def _vibration(self, passage: Passage) -> tuple[float, float, Array]:
         """The start and step of a grid of times, and on it each mode's motion: (order, time, mode)."""
-        (start, end), omega = convoy.stay(self.deck.length), self.deck.modes.omega
+        (start, end), omega = passage.convoy.stay(self.deck.length), self.deck.modes.omega
         step = 2 * np.pi / omega[-1] / STEPS
         count = fft.next_fast_len(int((end - start + self._ringing) / step), real=True)
         loaded = start + step * np.arange(int((end - start) / step) + 1)
-        modal = self.deck.influence.modal
-        static = sum(modal.total(convoy.only(axles), loaded) for axles in _batches(convoy, loaded.size * omega.size))
+        modal, batches = self.deck.influence.modal, _batches(passage.convoy, loaded.size * omega.size)
+        static = sum(passage.total(modal, loaded, axles) for axles in batches)
         rate = 2j * np.pi * fft.rfftfreq(count, step)[:, None]
         gain = 1 / (1 + 2 * self._damping * rate / omega + (rate / omega) ** 2)
         spectra = np.array([gain - 1, rate * gain, rate**2 * gain]) * fft.rfft(np.asarray(static), count, axis=0)

@@ -9,7 +9,8 @@ from twin.identification.notes import Notes
 from twin.identification.refusal import RefusalError
 from twin.identification.vibration.aliases import as_known, require_fast_enough
 from twin.identification.vibration.clocks import far_off_clocks
-from twin.identification.vibration.doubts import SAME_SHAPE, declared_rate_doubts
+from twin.identification.vibration.crossings import with_ringing_after_crossings
+from twin.identification.vibration.doubts import declared_rate_doubts
 from twin.identification.vibration.evidence import Vibration
 from twin.identification.vibration.interpretation import interpret
 from twin.identification.vibration.measured import Measured
@@ -18,8 +19,6 @@ from twin.identification.vibration.search import searched
 from twin.identification.vibration.sensor_faults import Faults, agree, find_faults
 from twin.identification.vibration.shapes import likeness_despite_faults
 from twin.identification.vibration.starts import starts_of
-from twin.modal.candidate import SIGNIFICANT
-from twin.modal.faint import faint_mode
 from twin.modal.survey import Survey, survey
 from twin.signals.compression import compressed
 from twin.signals.spectra import TooFewSamplesError
@@ -31,7 +30,6 @@ from twin_ingest.core.errors import InputError
 from twin_ingest.core.record import Channel
 
 SERIES = 0.75  # how many of a cable's lowest peaks are paired, over the number of its modes
-APART = 2.0  # the least ratio of the second frequency to the first, for it to be sought by itself
 LOCAL_STRAIN = 20.0  # the most by which a local loss multiplies the strain
 
 
@@ -78,36 +76,10 @@ def _surveyed(model: ReducedModel, channels: Mapping[str, Channel], notes: Notes
         found = survey(channels, {sensor.id: TIME_DERIVATIVES.get(sensor.measures, 0) for sensor in model.sensors})
     except TooFewSamplesError as error:
         raise RefusalError(f"{error} A load test needs its loads to be given.", "too_short") from None
-    found = _with_second_mode(model, channels, found)
+    found = with_ringing_after_crossings(model, channels, found)
     notes.findings += [finding for finding in found.findings if finding not in notes.findings]
     notes.modes, notes.spectrum, notes.tones = found.measured_modes, found.spectrum, found.tones_hz
     return found
-
-
-def _with_second_mode(model: ReducedModel, channels: Mapping[str, Channel], found: Survey) -> Survey:
-    """One mode cannot check the supports, and a slow crossing leaves the second too faint for a blind search."""
-    design = model.design
-    if (
-        len(found.resonances) not in (1, 2)
-        or found.findings
-        or len(design.omega) < 2
-        or design.omega[1] < APART * design.omega[0]
-    ):
-        return found
-    first, *blind = found.resonances
-    seen, expected = (shape * first.heard / design.peaks[0] for shape in (first.shape, design.shapes[0]))
-    if abs(seen @ expected) ** 2 <= SAME_SHAPE * np.vdot(seen, seen).real * (expected @ expected):
-        return found
-    static = [None if one.measures in TIME_DERIVATIVES else channels.get(one.id) for one in model.sensors]
-    second = faint_mode(static, first, first.omega * design.omega[1] / design.omega[0], design.shapes[1])
-    if second is None:
-        return found
-    clearer = all(
-        abs(one.omega - second.omega) < one.damping * one.omega + SIGNIFICANT * one.omega_std
-        and one.evidence < second.evidence
-        for one in blind
-    )
-    return replace(found, resonances=(first, second)) if clearer else found
 
 
 def _measured(structure: Structure, model: ReducedModel, found: Survey) -> Measured:
