@@ -20,7 +20,7 @@ from tests.support.traffic import (
 )
 from twin import Channel, InputError, Record, estimate_forces, forecast, identify, write_record
 from twin.cli.main import app
-from twin.simulator import Ambient, Decay, PointLoad, Simulation
+from twin.simulator import Ambient, Decay, Lorries, PointLoad, Simulation
 from twin.structure.stages import Stages
 from twin.traffic.weighing import weigh_traffic
 
@@ -147,6 +147,24 @@ def test_a_second_mode_too_faint_after_any_one_crossing_is_found_after_all():
     values += np.random.default_rng(0).normal(0, 0.002, values.shape)
     found = identify(SPAN, Record({one.id: Channel(time, values[:, n]) for n, one in enumerate(SPAN.sensors)}))
     assert [mode.frequency_hz for mode in found.modes] == pytest.approx(np.array([1, 4]) * omega / 2 / np.pi, rel=0.01)
+
+
+@pytest.mark.slow
+def test_wind_between_the_lorries_makes_no_sharp_second_mode():
+    loads, scores = [Ambient(level=0.1), Lorries(mass=24e3, speed=12)], []
+    for seed in range(100, 116):
+        found = identify(SPAN, Simulation(SPAN, rate=100, loads=loads, seed=seed, noise=0.25).run(200).record)
+        scores += [(one.frequency_hz - 13.798) / one.frequency_std for one in found.measured_modes[1:]]
+    assert len(scores) >= 8
+    assert np.sqrt(np.mean(np.square(scores))) < 1.4
+
+
+@pytest.mark.parametrize("noise", [0.1, 0.3])
+def test_the_first_mode_is_found_behind_the_bounce_of_slow_lorries(noise):
+    runs = [Truth(5 + 20 * number, speed, TWO_AXLES) for number, speed in enumerate((6, -8, 7, -9))]
+    loads = [axle for run, hertz in zip(runs, (2.4, 2.6, 2.5, 2.7), strict=True) for axle in bouncing(run, SPAN, hertz)]
+    record = Simulation(SPAN, rate=100, loads=loads, noise=noise).run(85).record
+    assert identify(SPAN, record).modes[0].frequency_hz == pytest.approx(3.4495, rel=0.003)
 
 
 def test_a_train_is_one_crossing():
@@ -283,6 +301,18 @@ def test_the_shear_at_a_support_has_the_bounce_of_the_axle_beside_it():
     run = crossed(SPAN, (), 14, others=bouncing(Truth(10, 12, TWO_AXLES), SPAN, 1.8))
     found, truth = estimate_forces(SPAN, run.record, [0.5, 23.5]).values["shear"], run.truth([(0.5,), (23.5,)])["shear"]
     assert np.quantile(np.abs(found - truth)[1000:1240], 0.95) < 0.03 * np.abs(truth).max()
+
+
+def test_a_first_axle_that_passes_for_two_leaves_room_for_the_rest():
+    assert forecast_at(10.27, [Truth(10, 18, FIVE_AXLES)])[1] > 0.8
+
+
+def test_accelerometers_beside_the_gauges_agree_on_the_bounce():
+    accelerometers = [one | {"id": f"a{n}"} for n, one in enumerate(sensors("acceleration", ALONG))]
+    mixed = simple_span([*sensors("displacement", ALONG[::2]), *accelerometers])
+    run = crossed(mixed, (), 16, others=bouncing(Truth(10, 12, TWO_AXLES), mixed, 2.6))
+    found, truth = estimate_forces(mixed, run.record, [12]).values["moment"], run.truth([(12.0,)])["moment"]
+    assert np.linalg.norm(found - truth) < 0.015 * np.linalg.norm(truth)
 
 
 def test_a_forecast_does_not_drop_a_lorry_that_has_just_stopped():

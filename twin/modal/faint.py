@@ -1,10 +1,11 @@
-"""A mode too faint for the blind search, sought in the ringing after crossings, where a model says what to look for.
+"""A mode that the blind search may miss, sought in the ringing after crossings, where a model says what to look for.
 
 Only what follows each load is read, since a vehicle's own bounce and hop end when it leaves.
 """
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from scipy import fft
@@ -25,22 +26,24 @@ LEAST_EVIDENCE = 20.0  # twice the log likelihood ratio, which noise gives in un
 DIES_AWAY = 2.0  # deviations by which its decay rate exceeds 0
 
 
-def faint_mode(
-    channels: Sequence[Channel | None], first: Resonance, band: Array, shape: Array, beside: Sequence[Resonance] = ()
-) -> Resonance | None:
-    """The mode of about this `shape` that rings within a `band` of ω once each sag has gone, `beside` any others.
+class Sag(NamedTuple):
+    """How crossings show. Arrays and channels are in the order of the shapes."""
 
-    `channels` are in the order of the shapes, with None for a sensor that does not see a sag. The `first` resonance
-    gives the sag's shape.
-    """
-    omega = float(band.mean())
+    channels: Sequence[Channel | None]  # None for a sensor that does not see it
+    weights: Array  # that add the readings up to it
+    omega: float  # of the first mode, roughly
+
+
+def faint_mode(sag: Sag, band: Array, shape: Array, beside: Sequence[Resonance] = ()) -> Resonance | None:
+    """The mode of about this `shape` that rings within a `band` of ω once each sag has gone, `beside` any others."""
+    channels, omega = sag.channels, float(band.mean())
     if (fullest := max(filter(None, channels), key=lambda one: one.time.size, default=None)) is None:
         return None
-    heard = first.heard & [one is not None and np.array_equal(one.time, fullest.time) for one in channels]
+    heard = np.array([one is not None and np.array_equal(one.time, fullest.time) for one in channels])
     if heard.sum() < 3 or band[1] > 0.9 * np.pi * fullest.rate:
         return None
     readings = np.column_stack([one.values for one, used in zip(channels, heard, strict=True) if one and used])
-    if not (pauses := list(_pauses(Channel(fullest.time, readings @ first.shape.real[heard]), first.omega, omega))):
+    if not (pauses := list(_pauses(Channel(fullest.time, readings @ sag.weights[heard]), sag.omega, omega))):
         return None
     time = np.arange(max(pause.stop - pause.start for pause in pauses)) / fullest.rate
     values, within = np.zeros((len(pauses), time.size, heard.sum())), np.zeros((len(pauses), time.size))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import solve_triangular
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 
 from twin_ingest.core.record import Array
 
@@ -51,7 +51,8 @@ def fit_ringing(signal: Array, within: Array, rate: float, start: complex) -> Ri
         return float(2 * terms[counted].sum() + np.sum(((own - usual) / PRIOR_STD) ** 2))
 
     usual = np.log([1, 1, np.mean(np.abs(slow[0]) ** 2) + 1e-9, 0.05, 0.5])
-    fit = minimize(deviance, usual, method="L-BFGS-B", bounds=usual[:, None] + np.outer(PRIOR_STD, [-3, 3]), tol=1e-6)
+    bounds = Bounds(usual - 3 * PRIOR_STD, usual + 3 * PRIOR_STD)
+    fit = minimize(deviance, usual, method="L-BFGS-B", bounds=bounds, tol=1e-6)
     pole, (left, wind, _) = parts(fit.x)
     steps, curvature = np.diag([0.02, 0.02, 0.2, 0.2, 0.1]), np.zeros((5, 5))
     for a, b in combinations_with_replacement(range(5), 2):

@@ -74,10 +74,12 @@ def _pair(band: Band, single: Fits) -> list[ModeCandidate]:
     def rise(pole: int, by: float) -> float:
         """Of the deviance, with this pole held aside and all else fitted again."""
         place, free = fit.x[pole] + by, np.arange(len(start)) != pole
-        bounds, scale = ((start - reach)[free], (start + reach)[free]), reach[free]
-        again = least_squares(
-            lambda own: residuals(np.insert(own, pole, place)), fit.x[free], bounds=bounds, x_scale=scale, ftol=1e-3
-        )
+
+        def held(others: Array) -> Array:
+            return residuals(np.insert(others, pole, place))
+
+        bounds = (start - reach)[free], (start + reach)[free]
+        again = least_squares(held, fit.x[free], bounds=bounds, x_scale=reach[free], ftol=1e-3)
         return float(2 * (again.cost - fit.cost))
 
     # The zero can make up for much of a pole's move, so the deviance rises more slowly than its curvature says.

@@ -58,7 +58,7 @@ class Mesh:
     @property
     def bubbles(self) -> NDArray[np.intp]:
         """The unknowns beyond those of a cubic between nodes; none unless it is `smooth`."""
-        return (self.stride * np.arange((self.nodes.size - 1) * self.smooth)[:, None] + [2, 3]).ravel()
+        return np.add.outer(self.stride * np.arange((self.nodes.size - 1) * self.smooth), [2, 3]).ravel()
 
     def value_at(self, x: float) -> int:
         """The unknown that is the value at the node nearest to `x`. On a smooth mesh the next one is the slope."""

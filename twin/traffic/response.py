@@ -12,6 +12,7 @@ from twin.traffic.deck import Deck
 from twin.traffic.grouping import AXLE_GAP
 from twin.traffic.influence import Convoy, Lines
 from twin.traffic.passages import Passage
+from twin.traffic.vehicles import WHEELBASE
 from twin_ingest.core.record import Array
 
 DECAY = 6.0  # the ringing after a crossing is followed until it has fallen by e to this power
@@ -170,7 +171,8 @@ def _unseen(passage: Passage, length: float, time: float) -> Convoy:
     if passage.vehicle.kind == "train":
         reach, per_metre = UNSEEN_COACHES, convoy.forces.sum() / convoy.behind[-1]
     else:
-        reach, per_metre = AXLE_GAP, UNSEEN_AXLES * convoy.forces[0] / AXLE_GAP
+        first_axle = convoy.forces[convoy.behind < WHEELBASE].sum()  # which a brief event may show as two
+        reach, per_metre = AXLE_GAP, UNSEEN_AXLES * first_axle / AXLE_GAP
     times = convoy.times[-1] + np.arange(0.5, reach) / abs(convoy.speed)
     times = times[times > time + SEEN * length / 2 / abs(convoy.speed)]
     return Convoy(convoy.speed, convoy.lane, times, np.full(times.size, per_metre))

@@ -1,7 +1,7 @@
-"""Where traffic shows only a mode or two, the lowest two are sought in the ringing that the vehicles leave.
+"""Where traffic shows two modes at most, the lowest two are sought in the ringing that the vehicles leave.
 
 Slow ones leave little. The blind search may then miss the second mode, without which the supports cannot be checked,
-or take a vehicle's own bounce for the first.
+or miss the first and take a vehicle's own bounce for it.
 """
 
 from collections.abc import Mapping
@@ -11,36 +11,40 @@ import numpy as np
 
 from twin.identification.vibration.doubts import SAME_SHAPE
 from twin.modal.candidate import SIGNIFICANT
-from twin.modal.faint import faint_mode
+from twin.modal.faint import Sag, faint_mode
 from twin.modal.resonance import Resonance
 from twin.modal.survey import Survey
-from twin.structure.reduced import ReducedModel
+from twin.structure.reduced import ReducedModel, SensedModes
 from twin.structure.sensors import TIME_DERIVATIVES
 from twin_ingest.core.record import Channel
 
 APART = 2.0  # the least ratio of the second frequency to the first, for each to be sought by itself
-FIRST = np.array([0.6, 1.8])  # of the lowest resonance's frequency
+FIRST = np.array([0.6, 1.8])  # of the lowest resonance's frequency, or else of the design's
 SECOND = np.array([0.7, 1.15])  # of its expected one: as far as restraint, bedding or tension may have moved it
 
 
 def with_ringing_after_crossings(model: ReducedModel, channels: Mapping[str, Channel], found: Survey) -> Survey:
-    design = model.design
+    design, blind = model.design, found.resonances
     apart = len(design.omega) > 1 and design.omega[1] >= APART * design.omega[0]
-    if len(found.resonances) not in (1, 2) or found.findings or not apart:
-        return found
-    first, *others = found.resonances
-    seen, expected = (shape * first.heard / design.peaks[0] for shape in (first.shape, design.shapes[0]))
-    if abs(seen @ expected) ** 2 <= SAME_SHAPE * np.vdot(seen, seen).real * (expected @ expected):
+    if len(blind) > 2 or found.findings or not apart or not all(_is_like_the_first(design, one) for one in blind[:1]):
         return found
     static = [None if one.measures in TIME_DERIVATIVES else channels.get(one.id) for one in model.sensors]
-    lowest = faint_mode(static, first, FIRST * first.omega, design.shapes[0])
-    if lowest and lowest.evidence > first.evidence and not any(_is_it(one, lowest) for one in found.resonances):
-        first = lowest
+    sag = Sag(static, design.shapes[0] / design.peaks[0] ** 2, blind[0].omega if blind else design.omega[0])
+    lowest, firsts, others = faint_mode(sag, FIRST * sag.omega, design.shapes[0]), list(blind[:1]), list(blind[1:])
+    if lowest and not any(_is_it(one, lowest) for one in blind):
+        firsts.append(lowest)
+    if not (first := max(firsts, key=lambda one: one.evidence, default=None)):
+        return found
     band = SECOND * first.omega * design.omega[1] / design.omega[0]
-    if second := faint_mode(static, first, band, design.shapes[1], [first]):
+    if second := faint_mode(sag._replace(omega=first.omega), band, design.shapes[1], [first]):
         same = [one for one in others if _is_it(one, second)]
         others = [max([*same, second], key=lambda one: one.evidence), *(one for one in others if one not in same)]
     return replace(found, resonances=tuple(sorted([first, *others], key=lambda one: one.omega)))
+
+
+def _is_like_the_first(member: SensedModes, resonance: Resonance) -> bool:
+    seen, expected = (shape * resonance.heard / member.peaks[0] for shape in (resonance.shape, member.shapes[0]))
+    return bool(abs(seen @ expected) ** 2 > SAME_SHAPE * np.vdot(seen, seen).real * (expected @ expected))
 
 
 def _is_it(blind: Resonance, sought: Resonance) -> bool:
