@@ -23,7 +23,8 @@ CYCLES = (20, 150)  # of the mode: the fewest that must follow a load, and the m
 MOST_PAUSES = 16  # those after the largest sags are read
 GONE = 0.1  # of a sag
 LEAST_EVIDENCE = 20.0  # twice the log likelihood ratio, which noise gives in under one record of 1,000
-DIES_AWAY = 2.0  # deviations by which its decay rate exceeds 0
+DIES_AWAY = 2.0  # deviations by which its decay rate exceeds 0; a machine's tone lasts out the longest pause too
+ROUNDING = 1e-9  # of a sensor's range: what is left of readings with neither noise nor ringing
 
 
 class Sag(NamedTuple):
@@ -51,13 +52,13 @@ def faint_mode(sag: Sag, band: Array, shape: Array, beside: Sequence[Resonance] 
         own = slice(pause.stop - pause.start)
         values[number, own], within[number, own] = _without(beside, time[own], readings[pause]), 1
     noise, shape = np.sqrt(np.square(values).sum((0, 1)) / within.sum()), shape[heard]
-    if not (noise.all() and shape.any()):
+    if (noise <= ROUNDING * np.ptp(readings, axis=0)).any() or not shape.any():
         return None
     signal = values / noise @ (shape / noise) / np.linalg.norm(shape / noise)  # (pause, time)
 
     poles, powers = _scanned(signal, within, time, band)
     ringing = fit_ringing(signal, within, fullest.rate, poles[powers.argmax()])
-    pole, dies_away = ringing.pole, -ringing.pole.real > DIES_AWAY * ringing.decay_std
+    pole, dies_away = ringing.pole, -ringing.pole.real > max(DIES_AWAY * ringing.decay_std, 1 / time[-1])
     if not (ringing.evidence > LEAST_EVIDENCE and dies_away and band[0] < abs(pole) < band[1]):
         return None
     waves = _waves(pole, time) * within[..., None]
@@ -83,8 +84,8 @@ def faint_mode(sag: Sag, band: Array, shape: Array, beside: Sequence[Resonance] 
 def _pauses(motion: Channel, first: float, omega: float) -> Iterator[slice]:
     """The unbroken samples from when each sag has gone until the next one comes."""
     time, rate, period = motion.time, motion.rate, 2 * np.pi / omega
-    sag = uniform_filter1d(motion.values, round(rate * 2 * np.pi / first))
-    if np.ptp(sag) <= np.abs(motion.values - sag).max():
+    sag = uniform_filter1d(motion.values, width := max(round(rate * 2 * np.pi / first), 1))
+    if time.size <= 2 * width or np.ptp(sag[width:-width]) <= np.abs(motion.values - sag).max():
         return
     away = from_rest(sag)
     between = np.flatnonzero(np.diff(away > 2 * GONE * away.max(), prepend=False, append=False))[1:-1].reshape(-1, 2)
