@@ -24,6 +24,10 @@ NOT_VIBRATION = {
     "a random walk": lambda rng: rng.standard_normal((6, TIME.size)).cumsum(1),
     "constants": lambda rng: np.ones((6, TIME.size)),
     "a ramp": lambda rng: np.outer(np.arange(1, 7), TIME),
+    "sags with no ringing": lambda rng: (
+        200 * np.outer(np.sin(np.pi * np.array(PLACES) / 10), np.sin(np.pi * (TIME % 25 - 2).clip(0, 6) / 6) ** 4)
+        + rng.standard_normal((6, TIME.size))
+    ),
     "a machine alone": lambda rng: (
         np.outer(np.sin(np.pi * np.array(PLACES) / 10), np.sin(19.7 * TIME)) + 0.1 * rng.standard_normal((6, TIME.size))
     ),

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import fft
 from scipy.ndimage import uniform_filter1d
 
+from twin.modal.candidate import DAMPING_RANGE
 from twin.modal.free_poles import FINEST
 from twin.modal.resonance import Resonance
 from twin.modal.ringing import fit_ringing
@@ -23,7 +24,7 @@ CYCLES = (20, 150)  # of the mode: the fewest that must follow a load, and the m
 MOST_PAUSES = 16  # those after the largest sags are read
 GONE = 0.1  # of a sag
 LEAST_EVIDENCE = 20.0  # twice the log likelihood ratio, which noise gives in under one record of 1,000
-DIES_AWAY = 2.0  # deviations by which its decay rate exceeds 0; a machine's tone lasts out the longest pause too
+SURE = 2.0  # deviations by which its decay rate lies within those of a mode
 ROUNDING = 1e-9  # of a sensor's range: what is left of readings with neither noise nor ringing
 
 
@@ -58,7 +59,9 @@ def faint_mode(sag: Sag, band: Array, shape: Array, beside: Sequence[Resonance] 
 
     poles, powers = _scanned(signal, within, time, band)
     ringing = fit_ringing(signal, within, fullest.rate, poles[powers.argmax()])
-    pole, dies_away = ringing.pole, -ringing.pole.real > max(DIES_AWAY * ringing.decay_std, 1 / time[-1])
+    pole, margin = ringing.pole, SURE * ringing.decay_std
+    # A machine's tone lasts out the longest pause, and the tail of a sag is gone within a cycle.
+    dies_away = max(margin, 1 / time[-1]) < -pole.real < DAMPING_RANGE[1] * abs(pole) - margin
     if not (ringing.evidence > LEAST_EVIDENCE and dies_away and band[0] < abs(pole) < band[1]):
         return None
     waves = _waves(pole, time) * within[..., None]

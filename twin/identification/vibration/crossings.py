@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from twin.identification.vibration.doubts import SAME_SHAPE
+from twin.identification.vibration.priors import FAINT_EVIDENCE
 from twin.modal.candidate import SIGNIFICANT
 from twin.modal.faint import Sag, faint_mode
 from twin.modal.resonance import Resonance
@@ -31,7 +32,8 @@ def with_ringing_after_crossings(model: ReducedModel, channels: Mapping[str, Cha
     static = [None if one.measures in TIME_DERIVATIVES else channels.get(one.id) for one in model.sensors]
     sag = Sag(static, design.shapes[0] / design.peaks[0] ** 2, blind[0].omega if blind else design.omega[0])
     lowest, firsts, others = faint_mode(sag, FIRST * sag.omega, design.shapes[0]), list(blind[:1]), list(blind[1:])
-    if lowest and not any(_is_it(one, lowest) for one in blind):
+    # No other mode bears this one out, so it must be more than faint.
+    if lowest and lowest.rings and lowest.evidence > FAINT_EVIDENCE and not any(_is_it(one, lowest) for one in blind):
         firsts.append(lowest)
     if not (first := max(firsts, key=lambda one: one.evidence, default=None)):
         return found
