@@ -13,7 +13,6 @@ from twin.modal.cross_spectra import Cells, Channels, contrasts, loaded, refocus
 from twin.modal.peaks import Peak, is_among
 from twin.signals.arrays import fetch, kernel, put, xp
 from twin.signals.spectra import Complex
-from twin_ingest.core.record import Array
 
 BLURRED = 60  # times their decay rate, under which the squared distance of two poles leaves their shapes mixed
 RIVAL = 4.0  # times less contrast than a mode, within which a combination may still hold some of it
@@ -63,14 +62,14 @@ def _with_filters(channels: Channels, every: Sequence[Peak], peaks: list[Peak]) 
     if len(peaks) == 1:
         return [replace(peaks[0], weights=own, shape=shape)]
     # A neighbour may have as much contrast as the cluster's own modes, and is then parted from them too.
-    least = ratios[np.argsort(-_shares(peaks, weights, shapes).sum(0))[: len(peaks)]].min()
+    least = ratios[_holding(peaks, weights, shapes)].min()
     weights, shapes = weights[ratios >= least / RIVAL], shapes[ratios >= least / RIVAL]
     brevity = np.clip(np.sqrt(least), 1, widths / 2)  # short lags tell the most, where noise allows
     low, high = cells.edges[[first, last]]
     (responses,) = fetch(put(weights.conj()) @ channels.clear[:, low:high])
     poles, mixing = _poles(responses, np.arange(low, high) - centre, max(width * brevity, 2))
     weights, shapes = np.linalg.pinv(mixing).conj() @ weights, mixing.T @ shapes
-    kept = np.sort(np.argsort(-_shares(peaks, weights, shapes).sum(0))[: len(peaks)])
+    kept = _holding(peaks, weights, shapes)
     poles, weights, shapes = poles[kept], weights[kept], shapes[kept]
     return [
         replace(peak, centre=centre + np.clip(pole.imag, -width, width), weights=own * size, shape=shape / size)
@@ -80,9 +79,10 @@ def _with_filters(channels: Channels, every: Sequence[Peak], peaks: list[Peak]) 
     ]
 
 
-def _shares(peaks: Sequence[Peak], weights: Complex, shapes: Complex) -> Array:
-    """(peak, combination): how much of each peak lies along each. Over a full set, a peak's add up to 1."""
-    return np.array([(weights.conj() @ peak.shape * (shapes @ peak.weights.conj())).real for peak in peaks])
+def _holding(peaks: Sequence[Peak], weights: Complex, shapes: Complex) -> np.ndarray:
+    """The indices, in order, of the combinations along which most of the peaks lie: one for each peak."""
+    shares = np.sum([(weights.conj() @ peak.shape * (shapes @ peak.weights.conj())).real for peak in peaks], axis=0)
+    return np.sort(np.argsort(-shares)[: len(peaks)])
 
 
 @kernel(lambda one: (len(one.lowest.weights), 100 * len(one.lowest.weights) ** 2))
