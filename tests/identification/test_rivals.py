@@ -217,3 +217,13 @@ def test_a_rival_changes_the_modes_as_the_member_with_it_does(code, stated, depa
     other = model_of(span(**departed(table.rivals[row].amounts[-3]))).design
     assert table.log_squares[row, :4] == pytest.approx((other.log_squares - start.member.log_squares)[:4], rel=0.02)
     assert np.abs(start.member.shapes + table.shapes[row])[:4] == pytest.approx(np.abs(other.shapes[:4]), abs=1e-4)
+
+
+def test_a_slender_member_is_never_softer_in_shear_than_a_sandwich_panel():
+    slender = {"EI": "4e4 N*m^2", "mass_per_length": "400 kg/m"}
+    (start,) = starts_of(model_of(span(**slender)))
+    table = start.explanations
+    softest = [index for index, rival in enumerate(table.rivals) if rival and rival.code == "shear"][-1]
+    sandwich = model_of(span(**slender, shear_stiffness=f"{400 * 200**2} N")).design
+    changes = sandwich.log_squares - start.member.log_squares
+    assert table.log_squares[softest, :4] == pytest.approx(changes[:4], rel=0.02)

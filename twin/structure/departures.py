@@ -33,6 +33,7 @@ SOFT_ANCHORAGE = replace(SOFT_CLAMP, cause="anchorages that turn", chance=0.5, r
 LONGER = Rival("longer", "a longer member", 0.001, 0.4, "Check its size and the sensors' positions.")
 SHORTER = replace(LONGER, code="shorter", cause="a shorter member")
 
+SLOWEST_SHEAR_WAVE = 200.0  # m/s: √(GA / m) of a sandwich panel. A truss has twice that, and solid steel 2,900.
 RIGID = 1e6  # times the member's own stiffness over a wavelength: a spring that stands for a constraint
 
 
@@ -114,7 +115,10 @@ def _released(
 
 
 def _sheared(space: Space, model: ReducedModel, base: SensedModes) -> Path:
-    """Shear adds to each mode's flexibility as the square of its shear force does to that of its moment."""
+    """Shear adds to each mode's flexibility as the square of its shear force does to that of its moment.
+
+    That share is the square of the speed of bending waves over that of shear waves, so a slender member has little.
+    """
     size, curvature = space.member.size, space.member.bending
     assert curvature is not None
     grid = np.stack(
@@ -127,7 +131,10 @@ def _sheared(space: Space, model: ReducedModel, base: SensedModes) -> Path:
     squares = (moments**2).sum(axes)
     ratios = shears / (squares + 1e-12 * squares.max())  # a mode that only twists has neither
     bending = base.slopes @ base.parameters
-    changes = -np.log1p(np.outer(SHEAR.amounts, ratios / ratios[np.argmax(bending > 0.01 * bending.max())])) * bending
+    first = np.argmax(bending > 0.01 * bending.max())
+    possible = bending[first] * (base.omega[first] / SLOWEST_SHEAR_WAVE) ** 2 / ratios[first]
+    amounts = SHEAR.amounts * min(possible / SHEAR.largest, 1)
+    changes = -np.log1p(np.outer(amounts, ratios / ratios[first])) * bending
     return Path(SHEAR, changes, np.zeros((len(changes), *base.shapes.shape)))
 
 
