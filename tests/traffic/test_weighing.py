@@ -86,10 +86,28 @@ def test_a_lorry_that_brakes_or_gathers_speed_is_one_lorry(measures, course, spe
     assert compare(forces, run, "moment")[0] < 0.05
 
 
+@pytest.mark.parametrize("axles", [TWO_AXLES, FIVE_AXLES])
+def test_a_lorry_whose_crawl_wavers_is_weighed_whole(axles):
+    run = crossed(SPAN, (), 20, others=driven(axles, (5, 8), (7.5, 5.5), (10, 7.5), (13, 6)))
+    (found,) = weigh_traffic(SPAN, run.record).vehicles
+    assert found.is_weighed
+    assert found.weight == pytest.approx(sum(force for _, force in axles), rel=0.01)
+
+
+def test_a_fast_lorry_on_a_short_deck_is_no_heavier_one_with_an_axle_more():
+    run, truths = under_lorries(slab(), 170, 103, Lorries(roughness=2))
+    errors, scores = weight_errors(weigh_traffic(slab(), run.record).vehicles, truths)
+    assert np.abs(errors).max() < 0.05
+    assert np.abs(scores).max() < 3
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("halt", [2, 30])
-def test_a_lorry_that_stops_is_no_crowd_of_vehicles(halt):
-    run = crossed(SPAN, (), 25 + halt, others=driven(TWO_AXLES, (5, 8), (9, 0), (9 + halt, 0), (15 + halt, 8)))
+@pytest.mark.parametrize(
+    ("axles", "stop", "halt"), [(TWO_AXLES, 9, 2), (TWO_AXLES, 9, 30), (TWO_AXLES, 11.7, 0.3), (FIVE_AXLES, 9, 3)]
+)
+def test_a_lorry_that_stops_is_no_crowd_of_vehicles(axles, stop, halt):
+    course = (5, 8), (stop, 0), (stop + halt, 0), (stop + halt + 6, 8)
+    run = crossed(SPAN, (), stop + halt + 16, others=driven(axles, *course))
     found = weigh_traffic(SPAN, run.record)
     assert found.vehicles or found.unexplained
     assert not any(one.is_weighed or one.heaviest_alone for one in found.vehicles)

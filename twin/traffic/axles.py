@@ -144,6 +144,12 @@ def fewest_axles(cosines: Cosines, scatter: Scatter, fit: ConvoyFit) -> ConvoyFi
         fit = tried
 
 
+def closest_joined(convoy: Convoy) -> Convoy:
+    """With its two closest axles as one."""
+    numbers = np.arange(convoy.times.size)
+    return _joined(convoy, numbers - (numbers > np.diff(convoy.times).argmin()))
+
+
 def group_widths(cosines: Cosines, scatter: Scatter, fit: ConvoyFit) -> list[Array]:
     """The expected rms distance, in metres, of the true axles from each fitted one, which may be two or three."""
     fitted, white, widths = np.linalg.qr(scatter.white(fit.slopes).T)[0], scatter.white(fit.residual), []

@@ -18,6 +18,7 @@ BAND = 6.0  # Hz: above the bounce of a vehicle's body, and below the hop of its
 COSINES = (16, 160)  # the least and most
 MOST_VALUES = 660  # cosines times directions
 MOST_DIRECTIONS = 10  # combinations of sensors that are kept
+BEYOND = 1.25  # times the band: a load that swings so fast still shows in it, because it moves
 FINER = 3  # times in the model to each cosine
 ALIKE = 1e-3  # of the strongest combination of influence lines
 NEAREST = 0.02  # that 1 − (ω/ωᵣ)² is taken to come to 0
@@ -51,7 +52,9 @@ class Cosines:
         self.lines = replace(influence.static, values=tables)
         self.time = (np.arange(FINER * count) + 0.5) * self.duration / (FINER * count)
         self.hertz = np.arange(count) / (2 * self.duration)
-        self.waves = np.sqrt(2) * np.cos(np.pi / self.duration * np.outer(np.arange(2 * count), self.time))
+        self.load_hertz = np.arange(round(BEYOND * count)) / (2 * self.duration)
+        orders = np.arange(count + self.load_hertz.size)
+        self.waves = np.sqrt(2) * np.cos(np.pi / self.duration * np.outer(orders, self.time))
         self.transform: Array = self.waves[:count] / self.time.size
         self.transform[0] /= np.sqrt(2)
         self.ratio: Array = 2 * np.pi * self.hertz[:, None] / influence.omega  # (cosine, mode)

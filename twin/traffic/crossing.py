@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from scipy.special import expit
 
-from twin.traffic.axles import FAINT, ConvoyFit, as_axles, fewest_axles, on_grid, refined
+from twin.traffic.axles import FAINT, ConvoyFit, as_axles, closest_joined, fewest_axles, on_grid, refined
 from twin.traffic.cosines import Cosines
 from twin.traffic.grouping import LONGEST_VEHICLE, SAME_SPEED, apart, is_train, together
 from twin.traffic.influence import Convoy
@@ -15,7 +16,7 @@ from twin.traffic.search import FASTEST, SPEED_STEP, best_guess, fastest_shown, 
 from twin_ingest.core.record import Array
 
 MOST_CONVOYS = 5
-SUSPECT = np.array([np.inf, 2.3, 1.7, 3, 1.6])  # times the first size of each scatter: other explanations are tried
+SUSPECT = np.array([np.inf, 1.7, np.inf, 2.3, 3, 3, 1.6])  # times each first scatter: other explanations are tried
 MISSING = FAINT / 2  # of the slow readings, in rms: no vehicle that could be weighed is missing from a closer fit
 PRICE = 5.0  # of a parameter, in twice the log likelihood
 VEHICLE = 20.0  # the same of a convoy, which may be anywhere, and of a change in its speed
@@ -25,6 +26,8 @@ ONE_SHAPE = 0.05  # of the slow readings, in rms
 TRAVELS = 1 / 3  # of the change of shape that the axles would cause: the least that the readings must show
 RESIZINGS = 3
 SAME_SIZE = 1.6
+TEMPERED = 4.0  # of a cost, that makes a rival less likely by e. It would be 2 if the errors were truly Gaussian.
+MOST_SWINGS = 320  # axles times cosines: a longer crossing averages its bounce out, and keeps the usual one
 FEW_PLACES = 2  # sensors at so few places along the deck may fit as well at quite another speed
 RIVAL_SPEEDS = 1.15 ** np.arange(-4, 7)
 
@@ -71,23 +74,53 @@ def explain(cosines: Cosines, guess: Convoy) -> Crossing | None:
         if (better := next((other for other in others if other.cost < best.cost - 1), None)) is None:
             break
         best = better
+    best = _tuned(cosines, best)
     fit = fewest_axles(cosines, best.scatter, best.fit)
     if len(vehicles := together(apart(fit.convoys))) != len(fit.convoys) or len(fit.convoys) < len(best.fit.convoys):
-        best = settled(cosines, vehicles, best.scatter.sizes)
+        best = _tuned(cosines, settled(cosines, vehicles, best.scatter.sizes))
         fit = fewest_axles(cosines, best.scatter, best.fit)
-    scatter, full = best.scatter, best.fit
+    full, (likelier, doubt) = best.fit, _or_an_axle_fewer(cosines, Explanation(best.scatter, fit))
+    scatter, fit = likelier.scatter, likelier.fit
     left = misfit(cosines, scatter, fit)
     if any(abs(convoy.speed) >= FASTEST for convoy in fit.convoys) or not _travels(cosines, fit):
         return None  # a load that stands and swells, as a gust does, passes for one that is infinitely fast
     spread, odds = _rivals(cosines, scatter, fit) if cosines.places <= FEW_PLACES else (0.0, 0.0)
     # Fewer axles leave the speed less freedom than the record does.
     lost = np.subtract(*(min(block[0, 0] for block in each.blocks()) for each in (full, fit)))
-    return Crossing(cosines, scatter, fit, left, float(np.sqrt(spread**2 + max(lost, 0))), odds)
+    return Crossing(cosines, scatter, fit, left, float(np.sqrt(spread**2 + doubt + max(lost, 0))), odds)
 
 
 def settled(cosines: Cosines, convoys: Sequence[Convoy], sizes: Array = FIRST, *, rigid: bool = False) -> Explanation:
     """The fit, and the sizes of the scatter, each in turn."""
-    scatter = Scatter.around(cosines, convoys, sizes)
+    return _resized(cosines, Scatter.around(cosines, convoys, sizes), convoys, rigid=rigid)
+
+
+def _tuned(cosines: Cosines, found: Explanation) -> Explanation:
+    """Fitted again under the bounce that it shows."""
+    fit = found.fit
+    if sum(convoy.forces.size for convoy in fit.convoys) * cosines.load_hertz.size > MOST_SWINGS:
+        return found
+    return _resized(cosines, found.scatter.tuned(cosines, fit.convoys, fit.residual, fit.slopes), fit.convoys)
+
+
+def _or_an_axle_fewer(cosines: Cosines, found: Explanation) -> tuple[Explanation, float]:
+    """The likelier, and the relative variance of weight and speed that the other adds.
+
+    On a short deck, a vehicle may pass for a faster and heavier one with an axle more.
+    """
+    (convoy, *others), fit = found.fit.convoys, found.fit
+    if others or convoy.forces.size < 3 or is_train(convoy):
+        return found, 0.0
+    joined = refined(cosines, found.scatter, [closest_joined(convoy)])
+    same_speed = np.log(joined.convoys[0].speed / convoy.speed) ** 2 < fit.covariance[0, 0]
+    if same_speed or not found.may_yield_to(joined.convoys, joined.chi_square):
+        return found, 0.0
+    other = _tuned(cosines, settled(cosines, joined.convoys, found.scatter.sizes))
+    odds = expit(-abs(other.cost - found.cost) / TEMPERED)
+    return min(found, other, key=lambda one: one.cost), odds * np.log(other.fit.convoys[0].speed / convoy.speed) ** 2
+
+
+def _resized(cosines: Cosines, scatter: Scatter, convoys: Sequence[Convoy], *, rigid: bool = False) -> Explanation:
     fit = refined(cosines, scatter, convoys, rigid=rigid)
     for _ in range(RESIZINGS):
         sizes = scatter.likelier_sizes(fit.residual, fit.slopes)
@@ -196,6 +229,6 @@ def _rivals(cosines: Cosines, scatter: Scatter, fit: ConvoyFit) -> tuple[float, 
     tried = [on_grid(cosines, scatter, [*others, _sped(main, factor)], steps=1) for factor in factors]
     axles = np.array([sum(convoy.times.size for convoy in as_axles(cosines, found)) for found, _ in tried])
     costs = [chi_square for _, chi_square in tried] + PRICE * axles
-    odds = np.exp((costs.min() - costs) / 4)  # tempered, since the errors are not truly Gaussian
+    odds = np.exp((costs.min() - costs) / TEMPERED)
     odds /= odds.sum()
     return float(np.sqrt(odds @ (np.abs(factors) - 1) ** 2)), float(odds[factors < 0].sum())

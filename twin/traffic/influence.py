@@ -1,7 +1,8 @@
 """A deck as traffic sees it: influence lines and the lowest modes, tabulated along each lane."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
@@ -56,19 +57,15 @@ class Lines:
     lanes: Array  # in order
     values: Array  # (lane, place, column)
 
-    @cached_property
-    def _padded(self) -> Array:
-        return np.pad(self.values, ((0, 0), (1, 2), (0, 0)))
-
     def in_lane(self, lane: float) -> Array:
-        return self._padded_lane(lane)[1:-2]
+        return self._along(lane)[0][1:-2]
 
     def at(self, distances: Array, lane: float) -> Array:
         """With the columns as a last axis, and 0 off the deck."""
-        line, places = self._padded_lane(lane), self.values.shape[1]
+        (line, rises), places = self._along(lane), self.values.shape[1]
         place = (distances * ((places - 1) / self.length) + 1).clip(0, places + 1)
         left = place.astype(int)
-        values = (line[1:] - line[:-1]).take(left, axis=0)
+        values = rises.take(left, axis=0)
         values *= (place - left)[..., None]
         values += line.take(left, axis=0)
         return np.asarray(values)
@@ -81,12 +78,19 @@ class Lines:
         """Under the axles' own forces: (time, column)."""
         return np.asarray(convoy.forces @ self.under(convoy, time).swapaxes(0, 1))
 
-    def _padded_lane(self, lane: float) -> Array:
-        if self.lanes.size == 1:
-            return np.asarray(self._padded[0])
-        left = min(max(int(self.lanes.searchsorted(lane)) - 1, 0), self.lanes.size - 2)
-        share = (lane - self.lanes[left]) / (self.lanes[left + 1] - self.lanes[left])
-        return np.asarray((1 - share) * self._padded[left] + share * self._padded[left + 1])
+    @cached_property
+    def _along(self) -> Callable[[float], tuple[Array, Array]]:
+        """A lane's padded line and its rise from place to place. A fit asks for the same few many times."""
+        return lru_cache(maxsize=4)(partial(_in_lane, self.lanes, np.pad(self.values, ((0, 0), (1, 2), (0, 0)))))
+
+
+def _in_lane(lanes: Array, values: Array, lane: float) -> tuple[Array, Array]:
+    line = values[0]
+    if lanes.size > 1:
+        left = min(max(int(lanes.searchsorted(lane)) - 1, 0), lanes.size - 2)
+        share = (lane - lanes[left]) / (lanes[left + 1] - lanes[left])
+        line = (1 - share) * values[left] + share * values[left + 1]
+    return line, line[1:] - line[:-1]
 
 
 @dataclass(frozen=True, eq=False)

@@ -28,7 +28,8 @@ FINEST = 1 / 20  # of the deck: the shortest wave along it that is kept of a slo
 UNEXPLAINED = 0.25  # of the slow readings, in rms
 WRONG_GAIN, FEWEST_WITNESSES = 0.15, 3  # a sensor so far from at least so many others is left out from then on
 ROUGHEST = (0.3, 0.2)  # the bounce, and the misfit, above which a fit is poor
-BENT_LINES = 0.025  # the same of the lines' error, in a fit of several vehicles: one that stops passes for them
+BENT_LINES = 0.025  # the same of the lines' error, in a fit of several vehicles: they may be making up for it
+ASTRAY = 1 / 20  # of the deck: the same of the vehicles' distances from their courses, together. One may have stopped.
 SIGNATURE_POINTS = 160
 
 
@@ -152,11 +153,12 @@ class Weighbridge:
         bounce, time = crossing.scatter.size("bounce"), start + crossing.cosines.time
         bounces = crossing.scatter.bounces(crossing.cosines, fit.convoys, fit.residual)
         own = np.split(bounces, np.cumsum([convoy.forces.size for convoy in fit.convoys[:-1]]))
+        strays = crossing.scatter.strays(crossing.cosines)
         for convoy, covariance, width, shares in zip(fit.convoys, fit.blocks(), widths, own, strict=True):
             vehicle = _vehicle(crossing, convoy, covariance, signature, amplification)
             at_the_ends = self.influence.length / 2 * vehicle.speed_std / abs(convoy.speed)
             centres = convoy.speed**2 * covariance.diagonal()[-convoy.times.size :]
-            place_std = np.sqrt(centres + at_the_ends**2 + width**2)
+            place_std = np.sqrt(centres + at_the_ends**2 + width**2 + strays**2)
             yield Passage(convoy.shifted(start), vehicle, place_std, bounce, gains, (time, shares))
 
     def _signature(self, crossing: Crossing, sensors: Sequence[str]) -> tuple[Signature, float]:
@@ -211,11 +213,13 @@ def _marks(crossing: Crossing, convoy: Convoy, axles: Sequence[WeighedAxle], *, 
     stays = np.array([other.stay(cosines.lines.length) for other in crossing.fit.convoys])
     too_long = convoy.behind[-1] > LONGEST_VEHICLE and not is_train(convoy)
     rough = crossing.scatter.size("bounce") > ROUGHEST[0] or crossing.misfit > ROUGHEST[1]
+    astray = len(stays) * crossing.scatter.strays(cosines) > ASTRAY * cosines.lines.length
+    bent = len(stays) > 1 and crossing.scatter.size("lines") > BENT_LINES
     marks: dict[Mark, bool] = {
         "overlapped": int(np.sum((stays[:, 0] < leaves) & (stays[:, 1] > enters))) > 1,
         "partial": _is_cut_short(crossing, convoy),
         "direction_unsure": crossing.reversed_odds > 0.02,
-        "poor_fit": lost or too_long or rough or (len(stays) > 1 and crossing.scatter.size("lines") > BENT_LINES),
+        "poor_fit": lost or too_long or rough or astray or bent,
         "queue": len(possible_vehicles(axles, pace)) > 1 and (pace < QUEUE_PACE or not is_train(convoy)),
     }
     return tuple(mark for mark, applies in marks.items() if applies)

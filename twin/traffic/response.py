@@ -167,15 +167,15 @@ class VehicleResponse:
 
 def _unseen(passage: Passage, length: float, time: float) -> Convoy:
     """A load along the metres behind its last axle, less the part that the sensors would have shown by then."""
-    convoy = passage.convoy
-    if passage.vehicle.kind == "train":
-        reach, per_metre = UNSEEN_COACHES, convoy.forces.sum() / convoy.behind[-1]
-    else:
-        first_axle = convoy.forces[convoy.behind < WHEELBASE].sum()  # which a brief event may show as two
-        reach, per_metre = AXLE_GAP, UNSEEN_AXLES * first_axle / AXLE_GAP
-    times = convoy.times[-1] + np.arange(0.5, reach) / abs(convoy.speed)
+    convoy, train = passage.convoy, passage.vehicle.kind == "train"
+    times = convoy.times[-1] + np.arange(0.5, UNSEEN_COACHES if train else AXLE_GAP) / abs(convoy.speed)
     times = times[times > time + SEEN * length / 2 / abs(convoy.speed)]
-    return Convoy(convoy.speed, convoy.lane, times, np.full(times.size, per_metre))
+    if train:
+        forces = np.full(times.size, convoy.forces.sum() / convoy.behind[-1])
+    else:  # axles may be anywhere, so the rms of what has entered is the root of the chance that they have
+        first_axle = convoy.forces[convoy.behind < WHEELBASE].sum()  # which a brief event may show as two
+        forces = UNSEEN_AXLES * first_axle * np.diff(np.sqrt(np.arange(times.size + 1) / AXLE_GAP))
+    return Convoy(convoy.speed, convoy.lane, times, forces)
 
 
 def _batches(convoy: Convoy, size: int) -> Iterator[slice]:
