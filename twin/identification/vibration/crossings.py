@@ -20,18 +20,22 @@ from twin.structure.sensors import TIME_DERIVATIVES
 from twin_ingest.core.record import Channel
 
 APART = 2.0  # the least ratio of the second frequency to the first, for each to be sought by itself
-FIRST = np.array([0.6, 1.8])  # of the lowest resonance's frequency, or else of the design's
+FIRST = np.array([0.6, 1.8])  # of the frequency of a resonance with its shape, or else of the design's
 SECOND = np.array([0.7, 1.15])  # of its expected one: as far as restraint, bedding or tension may have moved it
 
 
 def with_ringing_after_crossings(model: ReducedModel, channels: Mapping[str, Channel], found: Survey) -> Survey:
     design, blind = model.design, found.resonances
     apart = len(design.omega) > 1 and design.omega[1] >= APART * design.omega[0]
-    if len(blind) > 2 or found.findings or not apart or not all(_is_like_the_first(design, one) for one in blind[:1]):
+    if len(blind) > 2 or found.findings or not apart:
+        return found
+    firsts = [one for one in blind[:1] if _is_like(design, 0, one)]
+    others = list(blind[len(firsts) :])
+    if not (firsts or all(_is_like(design, 1, one) for one in others[:1])):
         return found
     static = [None if one.measures in TIME_DERIVATIVES else channels.get(one.id) for one in model.sensors]
-    sag = Sag(static, design.shapes[0] / design.peaks[0] ** 2, blind[0].omega if blind else design.omega[0])
-    lowest, firsts, others = faint_mode(sag, FIRST * sag.omega, design.shapes[0]), list(blind[:1]), list(blind[1:])
+    sag = Sag(static, design.shapes[0] / design.peaks[0] ** 2, firsts[0].omega if firsts else design.omega[0])
+    lowest = faint_mode(sag, FIRST * sag.omega, design.shapes[0])
     # No other mode bears this one out, so it must be more than faint.
     if lowest and lowest.rings and lowest.evidence > FAINT_EVIDENCE and not any(_is_it(one, lowest) for one in blind):
         firsts.append(lowest)
@@ -44,8 +48,8 @@ def with_ringing_after_crossings(model: ReducedModel, channels: Mapping[str, Cha
     return replace(found, resonances=tuple(sorted([first, *others], key=lambda one: one.omega)))
 
 
-def _is_like_the_first(member: SensedModes, resonance: Resonance) -> bool:
-    seen, expected = (shape * resonance.heard / member.peaks[0] for shape in (resonance.shape, member.shapes[0]))
+def _is_like(member: SensedModes, mode: int, resonance: Resonance) -> bool:
+    seen, expected = (shape * resonance.heard / member.peaks[mode] for shape in (resonance.shape, member.shapes[mode]))
     return bool(abs(seen @ expected) ** 2 > SAME_SHAPE * np.vdot(seen, seen).real * (expected @ expected))
 
 
