@@ -20,7 +20,7 @@ from twin_models.core.gauss_newton import Quadratic, descend
 COURSE = 3  # parameters: the log speed, the lane as a share of the width, and the share of speed gained over the deck
 NEARLY_STOPS = 0.02  # of the square of its speed in the middle: the least that a convoy has anywhere on the deck
 GRID = (1.0, 1 / 20, 160)  # its step is at most so many metres and such a share of the deck, in at most so many steps
-SEEN = 0.8  # of half the deck: an axle that never comes so near the middle within an event is not sought
+SEEN = 0.9  # of half the deck: an axle that never comes so near the middle within an event is not sought
 STRIDE = 0.25  # the most by which one step changes a parameter of the course
 SETTLED = 0.01  # the same, once the grid has done what it can
 STALLED = 0.99  # of the last step's misfit
@@ -120,7 +120,7 @@ def refined(cosines: Cosines, scatter: Scatter, convoys: Sequence[Convoy], *, ri
 
         return Quadratic.of_one(fits[-1][-1], -design @ white, normal, trial)
 
-    start = _placed(cosines, list(convoys))
+    start = _placed(cosines, [_moved(cosines, convoy, np.zeros(COURSE)) for convoy in convoys])
     descend(linearised, start, steps=MOST_STEPS, absolute=0.2, relative=5e-4, damping=DAMPING, last_step=False)
     (convoys, residual, slopes), freedom, normal, chi_square = fits[-1]
     return ConvoyFit(convoys, residual, freedom.T @ slopes, freedom @ np.linalg.inv(normal) @ freedom.T, chi_square)
@@ -129,13 +129,13 @@ def refined(cosines: Cosines, scatter: Scatter, convoys: Sequence[Convoy], *, ri
 def fewest_axles(cosines: Cosines, scatter: Scatter, fit: ConvoyFit) -> ConvoyFit:
     """Axles that the sensors cannot tell from their neighbours are joined, for as long as the fit hardly suffers."""
     while True:
-        faint = FAINT * max(convoy.forces.max() for convoy in fit.convoys)
-        shown = [(convoy.forces >= faint) & _seen(cosines, convoy) for convoy in fit.convoys]
+        seen = [convoy.forces * (_approach(cosines, convoy) >= 1 - SEEN) for convoy in fit.convoys]
+        shown = [forces > FAINT * max(map(max, seen)) for forces in seen]
         if not all(map(all, shown)) and any(map(any, shown)):
             kept = [convoy.only(axles) for convoy, axles in zip(fit.convoys, shown, strict=True) if axles.any()]
             fit = refined(cosines, scatter, kept)
             continue
-        simpler = [_without_weakest(*each) for each in zip(fit.convoys, fit.blocks(), strict=True)]
+        simpler = [_without_weakest(cosines, *each) for each in zip(fit.convoys, fit.blocks(), strict=True)]
         if not (lost := sum(c.forces.size for c in fit.convoys) - sum(c.forces.size for c in simpler)):
             return fit
         tried = refined(cosines, scatter, simpler)
@@ -164,13 +164,17 @@ def group_widths(cosines: Cosines, scatter: Scatter, fit: ConvoyFit) -> list[Arr
     return widths
 
 
-def _seen(cosines: Cosines, convoy: Convoy) -> np.ndarray:
+def _approach(cosines: Cosines, convoy: Convoy) -> Array:
+    """The share of the way from an end of the deck to its middle that each axle is at, at best, within the event."""
     beyond = np.abs(convoy.times - cosines.duration / 2) - cosines.duration / 2
-    return np.asarray(beyond * abs(convoy.speed) <= SEEN * cosines.lines.length / 2)
+    return np.asarray(1 - 2 * beyond.clip(0) * abs(convoy.speed) / cosines.lines.length)
 
 
-def _without_weakest(convoy: Convoy, covariance: Array) -> Convoy:
-    """Each indistinct axle that is weaker than its nearest neighbour, and than that one's other neighbour, joins it."""
+def _without_weakest(cosines: Cosines, convoy: Convoy, covariance: Array) -> Convoy:
+    """Each indistinct axle that is weaker than its nearest neighbour, and than that one's other neighbour, joins it.
+
+    One that has hardly been on the deck brings only as much of its force as the sensors have felt.
+    """
     count = convoy.forces.size
     distinct = convoy.forces / np.sqrt(covariance.diagonal()[forces_of(convoy)])
     gaps = np.diff(convoy.times, prepend=-np.inf, append=np.inf)
@@ -179,7 +183,9 @@ def _without_weakest(convoy: Convoy, covariance: Array) -> Convoy:
         later = axle + (gaps[axle + 1] < gaps[axle])
         if not taken[max(later - 2, 0) : later + 2].any():
             starts[later], taken[later - 1 : later + 1] = False, True
-    return _joined(convoy, np.cumsum(starts) - 1)
+    felt, groups = _approach(cosines, convoy).clip(1e-3) ** 2, np.cumsum(starts) - 1
+    felt /= np.maximum.reduceat(felt, np.flatnonzero(starts))[groups]
+    return _joined(replace(convoy, forces=convoy.forces * felt), groups)
 
 
 def _joined(convoy: Convoy, groups: np.ndarray) -> Convoy:

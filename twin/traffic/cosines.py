@@ -16,9 +16,11 @@ from twin_ingest.core.record import Array, Channel
 
 BAND = 6.0  # Hz: above the bounce of a vehicle's body, and below the hop of its axles
 COSINES = (16, 160)  # the least and most
+CUT_SHORT = 32  # the least of an event with an open end, if the rate allows: only fast cosines show its last axle
 MOST_VALUES = 660  # cosines times directions
 MOST_DIRECTIONS = 10  # combinations of sensors that are kept
 BEYOND = 1.25  # times the band: a load that swings so fast still shows in it, because it moves
+MARGIN = 0.5  # s by which the load's cosines go on past an open end, where they would all be level
 FINER = 3  # times in the model to each cosine
 ALIKE = 1e-3  # of the strongest combination of influence lines
 NEAREST = 0.02  # that 1 − (ω/ωᵣ)² is taken to come to 0
@@ -30,10 +32,11 @@ class Cosines:
     def __init__(
         self, influence: Influence, channels: Sequence[Channel], noise: Array, event: Event, band: float = BAND
     ) -> None:
-        band = min(band, 0.4 * float(np.median([channel.rate for channel in channels])))
-        most = min(COSINES[1], MOST_VALUES // min(len(channels), MOST_DIRECTIONS))
-        count = int(np.clip(2 * band * (event.end - event.start), COSINES[0], most))
         self.event, self.influence, self.duration = event, influence, event.end - event.start
+        sampled = 0.8 * self.duration * float(np.median([channel.rate for channel in channels]))
+        most = min(COSINES[1], MOST_VALUES // min(len(channels), MOST_DIRECTIONS))
+        wanted = max(2 * band * self.duration, CUT_SHORT * (event.open_start or event.open_end))
+        count = int(np.clip(min(wanted, sampled), COSINES[0], most))
         samples = np.array([max(round(channel.rate * self.duration), count) for channel in channels])
         scale = noise / np.sqrt(samples)
         lines = influence.static.values / scale
@@ -52,10 +55,11 @@ class Cosines:
         self.lines = replace(influence.static, values=tables)
         self.time = (np.arange(FINER * count) + 0.5) * self.duration / (FINER * count)
         self.hertz = np.arange(count) / (2 * self.duration)
-        self.load_hertz = np.arange(round(BEYOND * count)) / (2 * self.duration)
-        orders = np.arange(count + self.load_hertz.size)
-        self.waves = np.sqrt(2) * np.cos(np.pi / self.duration * np.outer(orders, self.time))
-        self.transform: Array = self.waves[:count] / self.time.size
+        self.waves = _waves(self.hertz, self.time)
+        longer = self.duration + MARGIN * (event.open_start + event.open_end)
+        self.load_hertz = np.arange(1, BEYOND * count * longer / self.duration) / (2 * longer)
+        self.load_waves = _waves(self.load_hertz, self.time + MARGIN * event.open_start)
+        self.transform: Array = self.waves / self.time.size
         self.transform[0] /= np.sqrt(2)
         self.ratio: Array = 2 * np.pi * self.hertz[:, None] / influence.omega  # (cosine, mode)
         detuning = 1 - self.ratio**2
@@ -83,3 +87,8 @@ class Cosines:
         near = slice(max(first - 1, 0), stop + 1)
         values = np.interp(time, channel.time[near], channel.values[near]) - rest
         return np.asarray(fft.dct(values, norm="ortho")[:count] / np.sqrt(samples))
+
+
+def _waves(hertz: Array, time: Array) -> Array:
+    """Each with an rms of 1: (cosine, time)."""
+    return np.asarray(np.sqrt(2) * np.cos(2 * np.pi * np.outer(hertz, time)))

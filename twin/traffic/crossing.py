@@ -111,7 +111,7 @@ def _or_an_axle_fewer(cosines: Cosines, found: Explanation) -> tuple[Explanation
     (convoy, *others), fit = found.fit.convoys, found.fit
     if others or convoy.forces.size < 3 or is_train(convoy):
         return found, 0.0
-    joined = refined(cosines, found.scatter, [closest_joined(convoy)])
+    joined = fewest_axles(cosines, found.scatter, refined(cosines, found.scatter, [closest_joined(convoy)]))
     same_speed = np.log(joined.convoys[0].speed / convoy.speed) ** 2 < fit.covariance[0, 0]
     if same_speed or not found.may_yield_to(joined.convoys, joined.chi_square):
         return found, 0.0

@@ -10,7 +10,7 @@ from scipy.linalg import blas, lapack
 
 from twin.traffic.cosines import Cosines
 from twin.traffic.influence import Convoy, Lines
-from twin.traffic.suspension import BESIDES, Bounce, shown_bounce, usual_bounce
+from twin.traffic.suspension import Bounce, background_bounce, shown_bounce, usual_bounce
 from twin_ingest.core.record import Array
 
 # The first, least and greatest deviation of each source. The first three leave the cosines independent of each other.
@@ -66,13 +66,12 @@ class Scatter:
 
     def tuned(self, cosines: Cosines, convoys: Sequence[Convoy], residual: Array, slopes: Array) -> Self:
         """With the spectrum of bounce that the residual of a fit shows. `slopes` are those of that fit."""
-        swings, calm = _swings(cosines, convoys), self.resized(self.sizes * np.where(_is("bounce"), BESIDES, 1))
+        swings = _swings(cosines, convoys)
+        calm = self._under(swings, background_bounce(cosines.load_hertz))
         fitted = np.linalg.qr(calm.white(slopes).T)[0]
         white = (calm.white(values) for values in (self.size("bounce") * swings[:-1], residual))
-        bounce = shown_bounce(cosines.load_hertz, *(values - values @ fitted @ fitted.T for values in white))
-        coupled, columns = self.coupled.copy(), _bouncing(swings, bounce)
-        np.matmul(columns.T, columns, out=coupled[0])
-        return replace(self, coupled=coupled, bounce=bounce)
+        left = (values - values @ fitted @ fitted.T for values in white)
+        return self._under(swings, shown_bounce(cosines.load_hertz, *left))
 
     def white(self, values: Array, *, back: bool = False) -> Array:
         """Values along the last axis as independent ones of unit variance. `back` is the transpose of that."""
@@ -117,7 +116,7 @@ class Scatter:
         """The likeliest share by which each axle's load is above its mean, at the cosines' times: (axle, time)."""
         pulls = _swings(cosines, convoys) @ self.weighted(residual)
         sizes = pulls * (self.size("bounce") * self.bounce.by_axle(len(pulls) - 1)) ** 2
-        return np.asarray((sizes[:-1] + sizes[-1]) @ cosines.waves[1 : cosines.load_hertz.size])
+        return np.asarray((sizes[:-1] + sizes[-1]) @ cosines.load_waves)
 
     def strays(self, cosines: Cosines) -> float:
         """The rms distance of a vehicle from where its fitted course puts it."""
@@ -125,6 +124,11 @@ class Scatter:
 
     def resized(self, sizes: Array) -> Self:
         return replace(self, sizes=sizes)
+
+    def _under(self, swings: Array, bounce: Bounce) -> Self:
+        coupled, columns = self.coupled.copy(), _bouncing(swings, bounce)
+        np.matmul(columns.T, columns, out=coupled[0])
+        return replace(self, coupled=coupled, bounce=bounce)
 
     def _products(self, values: Array) -> Array:
         """With each source's covariance: (source, value)."""
@@ -158,16 +162,12 @@ def _whatever_crosses(cosines: Cosines) -> tuple[Array, Array, Array]:
 
 def _swings(cosines: Cosines, convoys: Sequence[Convoy]) -> Array:
     """The response to each cosine in each axle's load, and in all of them together: (axle, cosine, value)."""
-    count = cosines.hertz.size
-    under = [convoy.forces[:, None, None] * cosines.lines.under(convoy, cosines.time) for convoy in convoys]
-    loaded = cosines.waves @ np.concatenate(under)
-    loaded = np.concatenate([loaded, loaded.sum(axis=0, keepdims=True)]) / (np.sqrt(2) * cosines.time.size)
-    of_load, of_value = np.ogrid[
-        1 : cosines.load_hertz.size, :count
-    ]  # a product of cosines is those of the sum and the difference
-    products = loaded.take(of_load + of_value, axis=1) + loaded.take(abs(of_load - of_value), axis=1)
-    products[:, :, 0] /= np.sqrt(2)
-    return cosines.with_vibration(products)
+    swings = []
+    for convoy in convoys:
+        for force, lines in zip(convoy.forces, cosines.lines.under(convoy, cosines.time), strict=True):
+            on = lines.any(axis=1)
+            swings.append(cosines.transform[:, on] @ (cosines.load_waves[:, on, None] * (force * lines[on])))
+    return cosines.with_vibration(np.array([*swings, sum(swings)]))
 
 
 def _bouncing(swings: Array, bounce: Bounce) -> Array:

@@ -2,6 +2,7 @@
 
 A body on its springs is an oscillator that the road drives at random. Its frequency and damping are unknown, and so is
 whether the axles swing together or each by itself. The spectra of a grid of them are averaged by their likelihoods.
+`hertz` are those of the cosines: the multiples of the first.
 """
 
 from typing import NamedTuple
@@ -15,11 +16,12 @@ USUAL = 1.7  # Hz, about which a laden body bounces
 SWAY = 0.015  # of the usual spectral density: what the deck's sag and long waves in the road add below it
 FREQUENCIES = np.geomspace(1.2, 4.0, 10)  # Hz: from air springs to stiff leaf springs
 DAMPINGS = np.array([0.0, 0.2])  # of leaf springs that friction has locked, and of dampers
-BESIDES = 0.15  # of the usual bounce: the pitch, roll and hop that one oscillator leaves out
+BESIDES = 0.15  # of the usual bounce: the pitch and roll that one oscillator leaves out
+HOP, HOP_BAND = 0.5, (8.0, 15.0)  # each axle's hop on its tyres, over the body's bounce, and its frequencies in Hz
 
 
 class Bounce(NamedTuple):
-    """The deviation of each cosine but the constant one, in a bounce whose rms is 1."""
+    """The deviation of each cosine in the loads, for a body whose bounce has an rms of 1."""
 
     own: Array  # of each axle by itself
     shared: Array  # of all together
@@ -30,29 +32,43 @@ class Bounce(NamedTuple):
 
 
 def usual_bounce(hertz: Array) -> Bounce:
-    ratio = hertz[1:] / USUAL
-    density = (ratio**4 / (1 + ratio**6) + SWAY) / (USUAL * 1.05)  # it integrates to 1
-    return Bounce(*[np.sqrt(density * hertz[1] / 2)] * 2)
+    return _with_hop(hertz, *[_usual(hertz) / 2] * 2)
+
+
+def background_bounce(hertz: Array) -> Bounce:
+    """What is there besides any one oscillator."""
+    return _with_hop(hertz, *[BESIDES**2 * _usual(hertz) / 2] * 2)
 
 
 def shown_bounce(hertz: Array, swings: Array, residual: Array) -> Bounce:
     """`swings` (axle, cosine, value) are the responses to each cosine in each axle's load, at the size of the bounce.
 
-    Their values and those of the `residual` are in deviations of every other error.
+    Their values and those of the `residual` are in deviations of every other error, with the background.
     """
-    usual = usual_bounce(hertz).own ** 2
-    spectra = np.vstack([_oscillators(hertz), 2 * usual])
+    spectra = np.vstack([_oscillators(hertz), _usual(hertz)])
     likelihoods = [_log_likelihoods(spectra, each, residual) for each in (swings, swings.sum(axis=0, keepdims=True))]
-    return Bounce(*np.sqrt(softmax(likelihoods) @ spectra + BESIDES**2 * usual))
+    return Bounce(*np.sqrt(softmax(likelihoods) @ spectra + np.square(background_bounce(hertz))))
+
+
+def _usual(hertz: Array) -> Array:
+    """The variance of each cosine, which add up to 1."""
+    ratio = hertz / USUAL
+    return np.asarray((ratio**4 / (1 + ratio**6) + SWAY) * ratio[0] / 1.05)
+
+
+def _with_hop(hertz: Array, own: Array, shared: Array) -> Bounce:
+    middle, reach = np.mean(HOP_BAND), np.ptp(HOP_BAND) / 2
+    hop = HOP**2 * hertz[0] / (2 * reach) / (1 + ((hertz - middle) / reach) ** 4)
+    return Bounce(np.sqrt(own + hop), np.sqrt(shared))
 
 
 def _oscillators(hertz: Array) -> Array:
-    """The variance of each cosine: (oscillator, cosine). No peak is narrower than the cosines can show."""
-    ratio = hertz[1:] / FREQUENCIES[:, None]
+    """The same of each: (oscillator, cosine). No peak is narrower than the cosines can show."""
+    ratio = hertz / FREQUENCIES[:, None]
     damping = np.hypot(DAMPINGS[:, None, None], ratio[:, :1] / 2)
     density = ratio**4 / ((1 - ratio**2) ** 2 + (2 * damping * ratio) ** 2) / (1 + ratio**2)
     area = np.pi / 4 * (1 + 2 * damping) / (2 * damping * (1 + damping))
-    return np.asarray(density * ratio[:, :1] / area).reshape(-1, hertz.size - 1)
+    return np.asarray(density * ratio[:, :1] / area).reshape(-1, hertz.size)
 
 
 def _log_likelihoods(spectra: Array, swings: Array, residual: Array) -> Array:
