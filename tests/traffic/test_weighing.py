@@ -177,6 +177,20 @@ def test_wind_between_the_lorries_makes_no_sharp_second_mode():
     assert np.sqrt(np.mean(np.square(scores))) < 1.4
 
 
+def test_the_hop_of_axles_is_no_second_mode():
+    time, omega, random = np.arange(12000) / 100, (np.pi / 24) ** 2 * np.sqrt(1.6e10 / 1e4), np.random.default_rng(0)
+    after = (time - 4) % 12 * (time > 4)
+    sag = np.sin(np.pi * (time % 12 - 2).clip(0, 2) / 2)
+    hertz = random.normal(12, 0.6, 10)[(time // 12).astype(int)]
+    modes = [sag + 0.1 * np.exp(-0.015 * omega * after) * np.sin(omega * after), sag * np.sin(2 * np.pi * hertz * time)]
+    values = np.column_stack(modes) * [1, 0.002] @ np.sin(np.outer([1, 2], ALONG) * np.pi / 24)
+    values += random.normal(0, 0.002, values.shape)
+    record = Record({one.id: Channel(time, values[:, n]) for n, one in enumerate(SPAN.sensors)})
+    found = identify(SPAN, record)
+    assert len(found.measured_modes) == 1
+    assert found.stiffness.value == pytest.approx(1.6e10, rel=0.003)
+
+
 @pytest.mark.parametrize("noise", [0.1, 0.3])
 def test_the_first_mode_is_found_behind_the_bounce_of_slow_lorries(noise):
     runs = [Truth(5 + 20 * number, speed, TWO_AXLES) for number, speed in enumerate((6, -8, 7, -9))]

@@ -7,7 +7,7 @@ import numpy as np
 
 from twin.forces.clock import distance, on_grid
 from twin.readings.traces import Trace
-from twin.signals.screening import Mask
+from twin.signals.screening import Mask, runs
 from twin_ingest.core.record import Array
 
 NEIGHBOURS = 6
@@ -73,7 +73,7 @@ def _bridged(values: Array, missing: Mask) -> tuple[Array, Array]:
         if shared.shape[1] < FEWEST_SHARED:
             continue
         products = shared @ shared.T + 1e-12 * np.eye(group.size)
-        for start, stop in np.flatnonzero(np.diff(missing[trace], prepend=False, append=False)).reshape(-1, 2):
+        for start, stop in runs(missing[trace]):
             gap = slice(max(start - 1, 0), stop + 1)  # with the sample on either side
             heard = np.flatnonzero(~missing[group, gap].any(axis=1))
             slopes = np.linalg.solve(products[np.ix_(heard, heard)], products[heard, 0])

@@ -64,7 +64,7 @@ def stuck(channel: Channel, others: Iterable[Channel], *, period: float) -> Mask
     time, repeats = channel.time, channel.values[1:] == channel.values[:-1]
     if repeats.all() or not repeats.any():
         return np.full(time.size, repeats.all())
-    first, last = np.flatnonzero(np.diff(repeats, prepend=False, append=False)).reshape(-1, 2).T
+    first, last = runs(repeats).T
     chance = max(int(np.sum(last - first == 1)), 1) / time.size  # that a sample repeats the last
     unlikely = (last - first >= 2) & (time.size * chance ** (last - first) < 0.05)
     first, last = first[unlikely], last[unlikely]
@@ -103,3 +103,8 @@ def _resolution_near(changes: Array, at: NDArray[np.intp]) -> Array:
     recurs = nearby[:, LEAP:] < 1.001 * nearby[:, :-LEAP]
     smallest = nearby[np.arange(at.size), recurs.argmax(axis=1)]
     return np.where(recurs.any(axis=1), smallest, resolution)
+
+
+def runs(mask: Mask) -> np.ndarray:
+    """The stretches in which it holds: (run, first or stop)."""
+    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from twin.signals.screening import runs
 from twin.traffic.influence import Influence
 from twin_ingest.core.record import Array, Channel
 
@@ -101,7 +102,7 @@ def _in_run(influence: Influence, channels: Sequence[Channel], noise: Array, edg
     change, look, levels = seen.change, seen.look, seen.levels
     moving = change > np.maximum(seen.least / 2, ONSET * ndimage.maximum_filter1d(change, 5 * look))
     moving &= change > OVER_VIBRATION * ndimage.uniform_filter1d(seen.vibration, look)
-    spans = [(first, stop) for first, stop in _runs(moving) if change[first:stop].max() > seen.least]
+    spans = [(first, stop) for first, stop in runs(moving) if change[first:stop].max() > seen.least]
     # A record may start or end while the load stands still, as it nearly does at the peak of a crossing.
     spans = [(first * (first > look // 2), stop) for first, stop in spans] + [(moving.size, moving.size)]
     events = []
@@ -156,12 +157,7 @@ def _lulls(influence: Influence, loaded: Array, weights: Array, opens: tuple[boo
     load = weights @ np.abs(loaded)
     load += load[[0, -1]][~np.array(opens)].max(initial=0)  # a load that came and stayed leaves the rest unknown
     low = load < LULL * np.minimum(np.maximum.accumulate(load), np.maximum.accumulate(load[::-1])[::-1])
-    return [first + int(load[first:stop].argmin()) for first, stop in _runs(low)]
-
-
-def _runs(mask: np.ndarray) -> np.ndarray:
-    """(run, first or stop)"""
-    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+    return [first + int(load[first:stop].argmin()) for first, stop in runs(low)]
 
 
 def _rest(influence: Influence, levels: Array, weights: Array, opens: tuple[bool, bool]) -> Array:

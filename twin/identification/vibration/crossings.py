@@ -1,7 +1,8 @@
 """Where traffic shows two modes at most, the lowest two are sought in the ringing that the vehicles leave.
 
 Slow ones leave little. The blind search may then miss the second mode, without which the supports cannot be checked,
-or miss the first and take a vehicle's own bounce for it.
+or miss the first and take a vehicle's own bounce for it. A peak that comes and goes with the vehicles, and does
+not ring on, is their hop.
 """
 
 from collections.abc import Mapping
@@ -12,7 +13,8 @@ import numpy as np
 from twin.identification.vibration.doubts import SAME_SHAPE
 from twin.identification.vibration.priors import FAINT_EVIDENCE
 from twin.modal.candidate import SIGNIFICANT
-from twin.modal.faint import Sag, faint_mode
+from twin.modal.faint import faint_mode
+from twin.modal.pauses import Crossings
 from twin.modal.resonance import Resonance
 from twin.modal.survey import Survey
 from twin.structure.reduced import ReducedModel, SensedModes
@@ -34,17 +36,20 @@ def with_ringing_after_crossings(model: ReducedModel, channels: Mapping[str, Cha
     if not (firsts or all(_is_like(design, 1, one) for one in others[:1])):
         return found
     static = [None if one.measures in TIME_DERIVATIVES else channels.get(one.id) for one in model.sensors]
-    sag = Sag(static, design.shapes[0] / design.peaks[0] ** 2, firsts[0].omega if firsts else design.omega[0])
-    lowest = faint_mode(sag, FIRST * sag.omega, design.shapes[0])
+    roughly = firsts[0].omega if firsts else design.omega[0]
+    if (crossings := Crossings.found(static, design.shapes[0] / design.peaks[0] ** 2, roughly)) is None:
+        return found
+    lowest = faint_mode(crossings, FIRST * roughly, design.shapes[0])
     # No other mode bears this one out, so it must be more than faint.
     if lowest and lowest.rings and lowest.evidence > FAINT_EVIDENCE and not any(_is_it(one, lowest) for one in blind):
         firsts.append(lowest)
     if not (first := max(firsts, key=lambda one: one.evidence, default=None)):
         return found
     band = SECOND * first.omega * design.omega[1] / design.omega[0]
-    if second := faint_mode(sag._replace(omega=first.omega), band, design.shapes[1], [first]):
+    if second := faint_mode(crossings, band, design.shapes[1], [first]):
         same = [one for one in others if _is_it(one, second)]
         others = [max([*same, second], key=lambda one: one.evidence), *(one for one in others if one not in same)]
+    others = [one for one in others if one.rings or (second and _is_it(one, second)) or not crossings.drive(one)]
     return replace(found, resonances=tuple(sorted([first, *others], key=lambda one: one.omega)))
 
 
