@@ -7,9 +7,10 @@ import numpy as np
 
 from twin.structure.axles import Axles
 from twin.traffic.axles import forces_of
-from twin.traffic.crossing import misfit, settled
+from twin.traffic.crossing import misfit
 from twin.traffic.deck import Deck
 from twin.traffic.events import Event
+from twin.traffic.explanation import settled
 from twin.traffic.influence import Convoy
 from twin.traffic.passages import ROUGHEST, Passage, Weighbridge
 from twin.traffic.scatter import line_waves

@@ -9,48 +9,21 @@ from scipy.special import expit
 
 from twin.traffic.axles import FAINT, ConvoyFit, as_axles, closest_joined, fewest_axles, on_grid, refined
 from twin.traffic.cosines import Cosines
+from twin.traffic.explanation import PRICE, Explanation, settled, tuned
 from twin.traffic.grouping import LONGEST_VEHICLE, SAME_SPEED, apart, is_train, together
 from twin.traffic.influence import Convoy
-from twin.traffic.scatter import FIRST, Scatter
+from twin.traffic.scatter import Scatter
 from twin.traffic.search import FASTEST, SPEED_STEP, best_guess, fastest_shown, slow_part
 from twin_ingest.core.record import Array
 
 MOST_CONVOYS = 5
-SUSPECT = np.array([np.inf, 1.7, np.inf, 2.3, 3, 3, 1.6])  # times each first scatter: other explanations are tried
 MISSING = FAINT / 2  # of the slow readings, in rms: no vehicle that could be weighed is missing from a closer fit
-PRICE = 5.0  # of a parameter, in twice the log likelihood
-VEHICLE = 20.0  # the same of a convoy, which may be anywhere, and of a change in its speed
-BENEFIT = 2 * VEHICLE  # of the doubt: what resizing each source of scatter may gain over resizing all alike
 MEETING = 0.6  # of the speed of the one convoy that two which meet at midspan pass for
 ONE_SHAPE = 0.05  # of the slow readings, in rms
 TRAVELS = 1 / 3  # of the change of shape that the axles would cause: the least that the readings must show
-RESIZINGS = 3
-SAME_SIZE = 1.6
 TEMPERED = 4.0  # of a cost, that makes a rival less likely by e. It would be 2 if the errors were truly Gaussian.
-MOST_SWINGS = 320  # axles times cosines: a longer crossing averages its bounce out, and keeps the usual one
 FEW_PLACES = 2  # sensors at so few places along the deck may fit as well at quite another speed
 RIVAL_SPEEDS = 1.15 ** np.arange(-4, 7)
-
-
-@dataclass(frozen=True, eq=False)
-class Explanation:
-    scatter: Scatter
-    fit: ConvoyFit
-
-    @property
-    def cost(self) -> float:
-        """Minus twice the log likelihood, and a price for each parameter and convoy."""
-        log_determinant = 2 * np.log(self.scatter.factor.diagonal()).sum()
-        return float(self.fit.chi_square + log_determinant + _price(self.fit.convoys))
-
-    @property
-    def suspect(self) -> bool:
-        return bool((self.scatter.sizes > SUSPECT * np.maximum(FIRST, self.scatter.least)).any())
-
-    def may_yield_to(self, convoys: Sequence[Convoy], chi_square: float) -> bool:
-        """Whether others, with that χ² under this scatter, might cost less once it is resized. That is dear to do."""
-        scaled = self.fit.residual.size * np.log(chi_square / self.fit.chi_square)
-        return bool(scaled + _price(convoys) < _price(self.fit.convoys) + BENEFIT)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,10 +47,10 @@ def explain(cosines: Cosines, guess: Convoy) -> Crossing | None:
         if (better := next((other for other in others if other.cost < best.cost - 1), None)) is None:
             break
         best = better
-    best = _tuned(cosines, best)
+    best = tuned(cosines, best)
     fit = fewest_axles(cosines, best.scatter, best.fit)
     if len(vehicles := together(apart(fit.convoys))) != len(fit.convoys) or len(fit.convoys) < len(best.fit.convoys):
-        best = _tuned(cosines, settled(cosines, vehicles, best.scatter.sizes))
+        best = tuned(cosines, settled(cosines, vehicles, best.scatter.sizes))
         fit = fewest_axles(cosines, best.scatter, best.fit)
     full, (likelier, doubt) = best.fit, _or_an_axle_fewer(cosines, Explanation(best.scatter, fit))
     scatter, fit = likelier.scatter, likelier.fit
@@ -88,19 +61,6 @@ def explain(cosines: Cosines, guess: Convoy) -> Crossing | None:
     # Fewer axles leave the speed less freedom than the record does.
     lost = np.subtract(*(min(block[0, 0] for block in each.blocks()) for each in (full, fit)))
     return Crossing(cosines, scatter, fit, left, float(np.sqrt(spread**2 + doubt + max(lost, 0))), odds)
-
-
-def settled(cosines: Cosines, convoys: Sequence[Convoy], sizes: Array = FIRST, *, rigid: bool = False) -> Explanation:
-    """The fit, and the sizes of the scatter, each in turn."""
-    return _resized(cosines, Scatter.around(cosines, convoys, sizes), convoys, rigid=rigid)
-
-
-def _tuned(cosines: Cosines, found: Explanation) -> Explanation:
-    """Fitted again under the bounce that it shows."""
-    fit = found.fit
-    if sum(convoy.forces.size for convoy in fit.convoys) * cosines.load_hertz.size > MOST_SWINGS:
-        return found
-    return _resized(cosines, found.scatter.tuned(cosines, fit.convoys, fit.residual, fit.slopes), fit.convoys)
 
 
 def _or_an_axle_fewer(cosines: Cosines, found: Explanation) -> tuple[Explanation, float]:
@@ -115,20 +75,9 @@ def _or_an_axle_fewer(cosines: Cosines, found: Explanation) -> tuple[Explanation
     same_speed = np.log(joined.convoys[0].speed / convoy.speed) ** 2 < fit.covariance[0, 0]
     if same_speed or not found.may_yield_to(joined.convoys, joined.chi_square):
         return found, 0.0
-    other = _tuned(cosines, settled(cosines, joined.convoys, found.scatter.sizes))
+    other = tuned(cosines, settled(cosines, joined.convoys, found.scatter.sizes))
     odds = expit(-abs(other.cost - found.cost) / TEMPERED)
     return min(found, other, key=lambda one: one.cost), odds * np.log(other.fit.convoys[0].speed / convoy.speed) ** 2
-
-
-def _resized(cosines: Cosines, scatter: Scatter, convoys: Sequence[Convoy], *, rigid: bool = False) -> Explanation:
-    fit = refined(cosines, scatter, convoys, rigid=rigid)
-    for _ in range(RESIZINGS):
-        sizes = scatter.likelier_sizes(fit.residual, fit.slopes)
-        change, scatter = np.abs(np.log(sizes / scatter.sizes)).max(), scatter.resized(sizes)
-        fit = refined(cosines, scatter, fit.convoys, rigid=rigid)
-        if change < np.log(SAME_SIZE):
-            break
-    return Explanation(scatter, fit)
 
 
 def misfit(cosines: Cosines, scatter: Scatter, fit: ConvoyFit) -> float:
@@ -158,10 +107,6 @@ def _change_of_shape(cosines: Cosines, values: Array) -> float:
     """The rms of the slow part that no one shape holds, over that of the part that one does."""
     strengths = np.linalg.svd(slow_part(cosines, values), compute_uv=False)
     return float(np.linalg.norm(strengths[1:]) / strengths[0])
-
-
-def _price(convoys: Sequence[Convoy]) -> float:
-    return sum(VEHICLE * (1 + bool(one.quickening)) + PRICE * (2 + 2 * one.forces.size) for one in convoys)
 
 
 def _afresh(cosines: Cosines, best: Explanation, convoys: Sequence[Convoy]) -> list[Convoy]:
