@@ -199,6 +199,23 @@ def test_the_first_mode_is_found_behind_the_bounce_of_slow_lorries(noise):
     assert identify(SPAN, record).modes[0].frequency_hz == pytest.approx(3.4495, rel=0.003)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("coaches", "speed"), [(22, 25), (25, 30)])
+def test_a_long_train_is_no_slow_queue(coaches, speed):
+    train = Truth(4, speed, [(19 * coach + behind, 140e3) for coach in range(coaches) for behind in (0, 2.5, 13, 15.5)])
+    (found,) = weigh_traffic(SPAN, crossed(SPAN, [train], 27, noise=0.1).record).vehicles
+    assert (found.kind, found.marks, found.speed) == ("train", (), pytest.approx(speed, rel=0.02))
+    assert abs(found.weight - train.weight) < min(3 * found.weight_std, 0.03 * train.weight)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_lorries_that_meet_in_a_noisy_record_are_no_fast_train(seed):
+    span = simple_span(sensors("displacement", (6, 12.5, 18.5)))
+    truths = [Truth(4, 12, TWO_AXLES), Truth(3.8, -10.9, TWO_AXLES)]
+    found = weigh_traffic(span, crossed(span, truths, 13, seed, noise=0.5).record).vehicles
+    assert np.abs(weight_errors(found, truths)[1]).max() < 3
+
+
 def test_a_train_is_one_crossing():
     train = Truth(4, 24, tuple((19 * coach + behind, 140e3) for coach in range(4) for behind in (0, 2.5, 13, 15.5)))
     [found] = weigh_traffic(SPAN, crossed(SPAN, [train], 16).record).vehicles

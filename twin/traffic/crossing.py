@@ -17,12 +17,14 @@ from twin.traffic.search import FASTEST, SPEED_STEP, best_guess, fastest_shown, 
 from twin_ingest.core.record import Array
 
 MOST_CONVOYS = 5
+ROUNDS = 6  # of the search for a better explanation
+UNUSUAL = 0.1  # of the slow readings, in rms: a misfit at which other explanations are tried, whatever the scatter
 MISSING = FAINT / 2  # of the slow readings, in rms: no vehicle that could be weighed is missing from a closer fit
 MEETING = 0.6  # of the speed of the one convoy that two which meet at midspan pass for
 ONE_SHAPE = 0.05  # of the slow readings, in rms
 TRAVELS = 1 / 3  # of the change of shape that the axles would cause: the least that the readings must show
 TEMPERED = 4.0  # of a cost, that makes a rival less likely by e. It would be 2 if the errors were truly Gaussian.
-FEW_PLACES = 2  # sensors at so few places along the deck may fit as well at quite another speed
+FEW_PLACES = 2  # sensors at so few places along the deck, for each vehicle, may fit as well at quite another speed
 RIVAL_SPEEDS = 1.15 ** np.arange(-4, 7)
 
 
@@ -41,13 +43,7 @@ def explain(cosines: Cosines, guess: Convoy) -> Crossing | None:
         return None
     if not (convoys := apart(as_axles(cosines, on_grid(cosines, Scatter.around(cosines, [guess]), [guess])[0]))):
         return None
-    best = settled(cosines, convoys)
-    for _ in range(MOST_CONVOYS):
-        others = (settled(cosines, one, best.scatter.sizes) for one in _alternatives(cosines, best) if one)
-        if (better := next((other for other in others if other.cost < best.cost - 1), None)) is None:
-            break
-        best = better
-    best = tuned(cosines, best)
+    best = tuned(cosines, _searched(cosines, settled(cosines, convoys)))
     fit = fewest_axles(cosines, best.scatter, best.fit)
     if len(vehicles := together(apart(fit.convoys))) != len(fit.convoys) or len(fit.convoys) < len(best.fit.convoys):
         best = tuned(cosines, settled(cosines, vehicles, best.scatter.sizes))
@@ -57,10 +53,26 @@ def explain(cosines: Cosines, guess: Convoy) -> Crossing | None:
     left = misfit(cosines, scatter, fit)
     if any(abs(convoy.speed) >= FASTEST for convoy in fit.convoys) or not _travels(cosines, fit):
         return None  # a load that stands and swells, as a gust does, passes for one that is infinitely fast
-    spread, odds = _rivals(cosines, scatter, fit) if cosines.places <= FEW_PLACES else (0.0, 0.0)
+    spread, odds = _rivals(cosines, scatter, fit) if cosines.places <= FEW_PLACES * len(fit.convoys) else (0.0, 0.0)
     # Fewer axles leave the speed less freedom than the record does.
     lost = np.subtract(*(min(block[0, 0] for block in each.blocks()) for each in (full, fit)))
     return Crossing(cosines, scatter, fit, left, float(np.sqrt(spread**2 + doubt + max(lost, 0))), odds)
+
+
+def _searched(cosines: Cosines, best: Explanation, rounds: int = ROUNDS) -> Explanation:
+    """The search starts again from an alternative that is better and new. One that is only better is polish."""
+    known = best.fit.convoys
+    for convoys in filter(None, _alternatives(cosines, best) if rounds else ()):
+        if (other := settled(cosines, convoys, best.scatter.sizes)).cost < best.cost - 1:
+            best = other
+            if not _same_courses(best.fit.convoys, known):
+                return _searched(cosines, best, rounds - 1)
+    return best
+
+
+def _same_courses(convoys: Sequence[Convoy], others: Sequence[Convoy]) -> bool:
+    new, known = (np.array(sorted((one.speed, bool(one.quickening)) for one in each)) for each in (convoys, others))
+    return new.shape == known.shape and np.allclose(new, known, rtol=SAME_SPEED)
 
 
 def _or_an_axle_fewer(cosines: Cosines, found: Explanation) -> tuple[Explanation, float]:
@@ -115,11 +127,8 @@ def _afresh(cosines: Cosines, best: Explanation, convoys: Sequence[Convoy]) -> l
         return []
     loads, chi_square = on_grid(cosines, best.scatter, convoys)
     found = apart(as_axles(cosines, loads))
-    new, known = (
-        np.array(sorted((one.speed, one.times.size, bool(one.quickening)) for one in each))
-        for each in (found, best.fit.convoys)
-    )
-    same = new.shape == known.shape and np.allclose(new, known, rtol=SAME_SPEED)
+    counts = [sum(one.times.size for one in each) for each in (found, best.fit.convoys)]
+    same = _same_courses(found, best.fit.convoys) and np.isclose(*counts, rtol=SAME_SPEED)
     return found if not same and best.may_yield_to(found, chi_square) else []
 
 
@@ -135,7 +144,9 @@ def _alternatives(cosines: Cosines, best: Explanation) -> Iterator[list[Convoy]]
     fitted = sorted(best.fit.convoys, key=lambda convoy: -convoy.forces.sum())
     first, *others = convoys = [replace(convoy, quickening=0.0) for convoy in fitted]
     left, one_train = misfit(cosines, best.scatter, best.fit), not others and is_train(first)
-    lacks_one = best.suspect and left > MISSING and len(convoys) < min(MOST_CONVOYS, cosines.places)
+    too_long = any(one.behind[-1] > LONGEST_VEHICLE for one in convoys)  # so many axles can hide a wrong speed
+    suspect = best.suspect or left > (MISSING if too_long else UNUSUAL)
+    lacks_one = suspect and left > MISSING and len(convoys) < min(MOST_CONVOYS, cosines.places)
     if any(convoy.quickening for convoy in fitted):
         yield regrouped(convoys)
     if lacks_one and not others:
@@ -153,11 +164,13 @@ def _alternatives(cosines: Cosines, best: Explanation) -> Iterator[list[Convoy]]
         yield from (way(convoys[:-1]) for way in (regrouped, afresh))
     if len(others) > 1:
         yield afresh(convoys[:2])
-    if cosines.places == 1 and not others:  # a slower vehicle may do with fewer axles
-        yield from (afresh([_sped(first, by)]) for by in (0.75, -0.75, -1))
-    if best.suspect:  # a train's ends, which give the first guess, are a small part of it
+    if cosines.places == 1 and not others:
+        yield from (afresh([_sped(first, -by)]) for by in (0.75, 1))
+    if suspect or cosines.places == 1 or cosines.event.open_end:  # a slower vehicle may do with fewer axles
+        yield from (afresh([_sped(one, by) for one in convoys]) for by in (0.7, 0.4))
+    if suspect:  # a train's ends, which give the first guess, are a small part of it
         yield afresh(convoys)
-        yield from (afresh([_sped(first, by)]) for by in (2, 1.4, 0.7) if one_train)
+        yield from (afresh([_sped(first, by)]) for by in (2, 1.4) if one_train)
     for cut in 1 + np.argsort(-np.diff(first.times))[:2] if lacks_one else ():
         yield regrouped([first.only(slice(cut)), first.only(slice(cut, None)), *others])
 

@@ -8,10 +8,9 @@ import numpy as np
 from twin.traffic.axles import ConvoyFit, refined
 from twin.traffic.cosines import Cosines
 from twin.traffic.influence import Convoy
-from twin.traffic.scatter import FIRST, SOURCES, Scatter
+from twin.traffic.scatter import FIRST, SOURCES, SUSPECT, Scatter
 from twin_ingest.core.record import Array
 
-SUSPECT = np.array([np.inf, 1.7, np.inf, 2.3, 3, 3, 1.6])  # times each first scatter: other explanations are tried
 PRICE = 5.0  # of a parameter, in twice the log likelihood
 VEHICLE = 20.0  # the same of a convoy, which may be anywhere, and of a change in its speed
 BENEFIT = 2 * VEHICLE  # of the doubt: what resizing each source of scatter may gain over resizing all alike

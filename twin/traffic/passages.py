@@ -186,7 +186,9 @@ def _vehicle(crossing: Crossing, convoy: Convoy, covariance: Array, signature: S
     forces, width = covariance[forces_of(convoy), forces_of(convoy)], float(np.ptp(cosines.lines.lanes))
     # What the fit leaves unexplained of the other vehicles may have been laid on this one.
     borrowed = crossing.misfit * (sum(other.forces.sum() for other in crossing.fit.convoys) - weight)
-    share = np.linalg.norm([spread, borrowed / weight, crossing.misfit * (crossing.misfit > ROUGHEST[1])])
+    # The misfit of a lorry is mostly its bounce, which the covariance holds. A train's averages out.
+    misfit = crossing.misfit * (crossing.misfit > ROUGHEST[1] or is_train(convoy))
+    share = np.linalg.norm([spread, borrowed / weight, misfit])
     rows = zip(convoy.forces, np.sqrt(forces.diagonal() + (share * convoy.forces) ** 2), convoy.behind, strict=True)
     axles = tuple(WeighedAxle(force=force, force_std=std, behind=back) for force, std, back in rows)
     marks = _marks(crossing, convoy, axles, lost=weight < DISTINCT * np.sqrt(forces.sum() + borrowed**2))

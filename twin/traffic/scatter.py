@@ -13,17 +13,18 @@ from twin.traffic.influence import Convoy, Lines
 from twin.traffic.suspension import Bounce, background_bounce, shown_bounce, usual_bounce
 from twin_ingest.core.record import Array
 
-# The first, least and greatest deviation of each source. The first three leave the cosines independent of each other.
+# The first, least and greatest deviation of each source, and the multiple of the first that makes a fit suspect.
+# The first three sources leave the cosines independent of each other.
 SOURCES = {
-    "noise": (1.0, 0.3, np.inf),  # over the white noise that the record shows
-    "other loads": (1e-3, 1e-5, np.inf),  # of the weight
-    "detuning": (0.05, 0.01, 0.1),  # of a mode's frequency, which covers its damping
-    "bounce": (0.08, 0.01, np.inf),  # of the axle loads
-    "wavering": (0.02, 1e-3, np.inf),  # m/s² of acceleration
-    "gains": (0.01, 0.007, np.inf),  # of the readings
-    "lines": (2e-3, 0.0, np.inf),  # of an influence line's peak
+    "noise": (1.0, 0.3, np.inf, np.inf),  # over the white noise that the record shows
+    "other loads": (1e-3, 1e-5, np.inf, 1.7),  # of the weight
+    "detuning": (0.05, 0.01, 0.1, np.inf),  # of a mode's frequency, which covers its damping
+    "bounce": (0.08, 0.01, np.inf, 2),  # of the axle loads
+    "wavering": (0.02, 1e-3, np.inf, 3),  # m/s² of acceleration
+    "gains": (0.01, 0.007, np.inf, 3),  # of the readings
+    "lines": (2e-3, 0.0, np.inf, 1.6),  # of an influence line's peak
 }
-FIRST, LEAST, MOST = np.transpose(list(SOURCES.values()))
+FIRST, LEAST, MOST, SUSPECT = np.transpose(list(SOURCES.values()))
 LONE_LINE = 0.05  # the least error in the shape of an influence line that no other sensor checks
 ZERO = 0.02  # of the readings' rms: the error of the level at rest
 DRIFT = 0.002  # the same, for its change during an event

@@ -55,7 +55,7 @@ def best_guess(cosines: Cosines, values: Array) -> Guess:
         match = _spread(np.roll(match, count // 2, axis=1), halves)[..., count // 2 :][..., :count]
         energy = np.cumsum(np.sum(_spread(pulses, halves) ** 2, axis=1), axis=2)
         energy = (energy[..., count:] - energy[..., :count])[..., ::-1]  # within the event, by the time of the middle
-        score = match.clip(0) ** 2 / (energy + 1e-3 * energy.max())
+        score = match.clip(0) ** 2 / (energy + 1e-3 * energy.max(axis=2, keepdims=True))
         speed, half, middle = at = np.unravel_index(score.argmax(), score.shape)
         if score[at] > best[0]:
             axles = 3 + 2 * int(abs(speeds[speed]) * halves[half] * step / length * 2)
