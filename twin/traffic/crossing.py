@@ -127,8 +127,8 @@ def _afresh(cosines: Cosines, best: Explanation, convoys: Sequence[Convoy]) -> l
         return []
     loads, chi_square = on_grid(cosines, best.scatter, convoys)
     found = apart(as_axles(cosines, loads))
-    counts = [sum(one.times.size for one in each) for each in (found, best.fit.convoys)]
-    same = _same_courses(found, best.fit.convoys) and np.isclose(*counts, rtol=SAME_SPEED)
+    axles, known = (sum(one.times.size for one in each) for each in (found, best.fit.convoys))
+    same = _same_courses(found, best.fit.convoys) and abs(axles - known) <= SAME_SPEED * known
     return found if not same and best.may_yield_to(found, chi_square) else []
 
 
