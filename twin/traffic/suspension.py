@@ -66,9 +66,8 @@ def _oscillators(hertz: Array) -> Array:
     """The same of each: (oscillator, cosine). No peak is narrower than the cosines can show."""
     ratio = hertz / FREQUENCIES[:, None]
     damping = np.hypot(DAMPINGS[:, None, None], ratio[:, :1] / 2)
-    density = ratio**4 / ((1 - ratio**2) ** 2 + (2 * damping * ratio) ** 2) / (1 + ratio**2)
-    area = np.pi / 4 * (1 + 2 * damping) / (2 * damping * (1 + damping))
-    return np.asarray(density * ratio[:, :1] / area).reshape(-1, hertz.size)
+    density = ratio**2 / ((1 - ratio**2) ** 2 + (2 * damping * ratio) ** 2)  # a road's slope is white, by ISO 8608
+    return np.asarray(density * ratio[:, :1] * 4 * damping / np.pi).reshape(-1, hertz.size)
 
 
 def _log_likelihoods(spectra: Array, swings: Array, residual: Array) -> Array:
