@@ -10,9 +10,10 @@ import numpy as np
 from scipy.special import softmax
 
 from twin.traffic.influence import Convoy, Lines
+from twin.traffic.suspension import BODY_BAND
 from twin_ingest.core.record import Array
 
-FREQUENCIES = np.geomspace(1.2, 4.0, 17)  # Hz: from air springs to stiff leaf springs
+FREQUENCIES = np.geomspace(*BODY_BAND, 17)
 DAMPINGS = np.array([0.02, 0.08, 0.2, 0.4])
 POLES = 2 * np.pi * np.outer(FREQUENCIES, 1j - DAMPINGS).ravel()
 SIZES = np.array([0.02, 0.06, 0.18])  # rms, as a share of the weight

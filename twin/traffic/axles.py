@@ -152,7 +152,7 @@ def closest_joined(convoy: Convoy) -> Convoy:
 
 def group_widths(cosines: Cosines, scatter: Scatter, fit: ConvoyFit) -> list[Array]:
     """The expected rms distance, in metres, of the true axles from each fitted one, which may be two or three."""
-    fitted, white, widths = np.linalg.qr(scatter.white(fit.slopes).T)[0], scatter.white(fit.residual), []
+    fitted, white, widths = scatter.directions(fit.slopes), scatter.white(fit.residual), []
     for convoy in fit.convoys:
         times = convoy.times + WIDEST_GROUP / abs(convoy.speed) * np.array([[0], [1], [-1]])
         now, later, sooner = cosines.of_axles(replace(convoy, times=times.ravel())).reshape(*times.shape, -1)

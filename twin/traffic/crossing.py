@@ -139,7 +139,7 @@ def _regrouped(cosines: Cosines, best: Explanation, convoys: Sequence[Convoy]) -
 
 
 def _alternatives(cosines: Cosines, best: Explanation) -> Iterator[list[Convoy]]:
-    """Two that meet; one that brakes or gathers speed; one more; one as several; fewer; the same sought afresh."""
+    """Two that meet; one that brakes or gathers speed; one more; one as several; fewer; slower; the same afresh."""
     afresh, regrouped = partial(_afresh, cosines, best), partial(_regrouped, cosines, best)
     fitted = sorted(best.fit.convoys, key=lambda convoy: -convoy.forces.sum())
     first, *others = convoys = [replace(convoy, quickening=0.0) for convoy in fitted]

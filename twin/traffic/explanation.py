@@ -8,7 +8,7 @@ import numpy as np
 from twin.traffic.axles import ConvoyFit, refined
 from twin.traffic.cosines import Cosines
 from twin.traffic.influence import Convoy
-from twin.traffic.scatter import FIRST, SOURCES, SUSPECT, Scatter
+from twin.traffic.scatter import FIRST, SUSPECT, Scatter
 from twin_ingest.core.record import Array
 
 PRICE = 5.0  # of a parameter, in twice the log likelihood
@@ -47,7 +47,7 @@ def settled(cosines: Cosines, convoys: Sequence[Convoy], sizes: Array = FIRST, *
 
 def tuned(cosines: Cosines, found: Explanation) -> Explanation:
     """Fitted again under the bounce that it shows."""
-    fit, steady = found.fit, found.scatter.size("bounce") <= SOURCES["bounce"][1]
+    fit, steady = found.fit, found.scatter.is_least("bounce")
     if steady or sum(convoy.forces.size for convoy in fit.convoys) * cosines.load_hertz.size > MOST_SWINGS:
         return found
     return _resized(cosines, found.scatter.tuned(cosines, fit.convoys, fit.residual, fit.slopes), fit.convoys)

@@ -69,7 +69,7 @@ class Scatter:
         """With the spectrum of bounce that the residual of a fit shows. `slopes` are those of that fit."""
         swings = _swings(cosines, convoys)
         calm = self._under(swings, background_bounce(cosines.load_hertz))
-        fitted = np.linalg.qr(calm.white(slopes).T)[0]
+        fitted = calm.directions(slopes)
         white = (calm.white(values) for values in (self.size("bounce") * swings[:-1], residual))
         left = (values - values @ fitted @ fitted.T for values in white)
         return self._under(swings, shown_bounce(cosines.load_hertz, *left))
@@ -83,12 +83,19 @@ class Scatter:
         """Over the covariance."""
         return self.white(self.white(values), back=True)
 
+    def directions(self, slopes: Array) -> Array:
+        """Orthonormal ones that span what a fit with these slopes can explain of white values: (value, parameter)."""
+        return np.asarray(np.linalg.qr(self.white(slopes).T)[0])
+
+    def is_least(self, source: str) -> bool:
+        return bool((self.sizes <= self.least)[_is(source)][0])
+
     def size(self, source: str) -> float:
         return float(self.sizes[_is(source)][0])
 
     def likelier_sizes(self, residual: Array, slopes: Array) -> Array:
         """One step towards the greatest restricted likelihood. `slopes` (parameter, value) are those of the fit."""
-        fitted = self.white(np.linalg.qr(self.white(slopes).T)[0].T, back=True)
+        fitted = self.white(self.directions(slopes).T, back=True)
         weighted = self.weighted(residual) - fitted @ residual @ fitted
         precision = blas.dsyrk(-1.0, fitted.T, 1.0, lapack.dpotri(self.factor, lower=True)[0], lower=1, overwrite_c=1)
         precision.flat[:: len(precision) + 1] /= 2  # only its lower half is there, which counts twice

@@ -14,7 +14,8 @@ from twin_ingest.core.record import Array
 
 USUAL = 1.7  # Hz, about which a laden body bounces
 SWAY = 0.015  # of the usual spectral density: what the deck's sag and long waves in the road add below it
-FREQUENCIES = np.geomspace(1.2, 4.0, 10)  # Hz: from air springs to stiff leaf springs
+BODY_BAND = (1.2, 4.0)  # Hz: from air springs to stiff leaf springs
+FREQUENCIES = np.geomspace(*BODY_BAND, 10)
 DAMPINGS = np.array([0.0, 0.2])  # of leaf springs that friction has locked, and of dampers
 BESIDES = 0.15  # of the usual bounce: the pitch and roll that one oscillator leaves out
 HOP, HOP_BAND = 0.5, (8.0, 15.0)  # each axle's hop on its tyres, over the body's bounce, and its frequencies in Hz
